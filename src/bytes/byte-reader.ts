@@ -1,0 +1,30 @@
+/** Reads the 64-bit big-endian integer at `at`, exactly if it is a safe integer. */
+export function readInt64(bytes: Buffer, at: number): number {
+  return bytes.readInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
+}
+
+/** A position in a buffer, for what `ByteWriter` writes. It checks no bounds: callers compare `at` with their end. */
+export class ByteReader {
+  constructor(
+    public bytes: Buffer = Buffer.alloc(0),
+    public at = 0,
+  ) {}
+
+  unsignedVarint(): number {
+    const bytes = this.bytes;
+    let byte = bytes[this.at++];
+    if (byte < 0x80) return byte;
+    let value = byte & 0x7f;
+    for (let weight = 128; byte >= 0x80; weight *= 128) {
+      byte = bytes[this.at++];
+      value += (byte & 0x7f) * weight;
+    }
+    return value;
+  }
+
+  varint(): number {
+    const zigzag = this.unsignedVarint();
+    if (zigzag <= 0x7fffffff) return (zigzag >>> 1) ^ -(zigzag & 1);
+    return zigzag % 2 === 0 ? zigzag / 2 : -(zigzag + 1) / 2;
+  }
+}

@@ -1,0 +1,104 @@
+/** Below this many bytes a loop beats a call into the runtime. */
+const SHORT_RUN = 48;
+
+/**
+ * A growable output buffer.
+ *
+ * Hot code may call `reserve` once, write to `bytes` directly and then set `length`. Any call that reserves may
+ * replace `bytes`.
+ */
+export class ByteWriter {
+  bytes: Buffer;
+  length = 0;
+
+  constructor(capacity = 256) {
+    this.bytes = Buffer.allocUnsafeSlow(capacity);
+  }
+
+  /** Makes room for `count` more bytes and returns the buffer that has it. */
+  reserve(count: number): Buffer {
+    if (this.length + count > this.bytes.length) this.grow(count);
+    return this.bytes;
+  }
+
+  private grow(count: number): void {
+    const larger = Buffer.allocUnsafeSlow(Math.max(this.bytes.length * 2, this.length + count));
+    this.bytes.copy(larger, 0, 0, this.length);
+    this.bytes = larger;
+  }
+
+  byte(value: number): void {
+    this.reserve(1)[this.length++] = value;
+  }
+
+  int32(value: number): void {
+    this.length = this.reserve(4).writeInt32BE(value, this.length);
+  }
+
+  int64(value: number | bigint): void {
+    const bytes = this.reserve(8);
+    if (typeof value === "bigint") {
+      this.length = bytes.writeBigInt64BE(value, this.length);
+      return;
+    }
+    bytes.writeInt32BE(Math.floor(value / 2 ** 32), this.length);
+    this.length = bytes.writeUInt32BE(value >>> 0, this.length + 4);
+  }
+
+  double(value: number): void {
+    this.length = this.reserve(8).writeDoubleBE(value, this.length);
+  }
+
+  /** Writes a non-negative safe integer, seven bits a byte, low bits first. */
+  unsignedVarint(value: number): void {
+    const bytes = this.reserve(8);
+    let at = this.length;
+    let rest = value;
+    for (; rest > 0x7fffffff; rest = Math.floor(rest / 128)) bytes[at++] = (rest & 0x7f) | 0x80;
+    for (; rest > 0x7f; rest >>>= 7) bytes[at++] = (rest & 0x7f) | 0x80;
+    bytes[at++] = rest;
+    this.length = at;
+  }
+
+  /** Writes an integer of magnitude below 2^52 in zigzag form. */
+  varint(value: number): void {
+    this.unsignedVarint(value < 0 ? -2 * value - 1 : 2 * value);
+  }
+
+  copy(source: Uint8Array, start = 0, end = source.length): void {
+    const bytes = this.reserve(end - start);
+    let at = this.length;
+    this.length += end - start;
+    if (end - start > SHORT_RUN) bytes.set(new Uint8Array(source.buffer, source.byteOffset + start, end - start), at);
+    else for (let from = start; from < end; from++) bytes[at++] = source[from];
+  }
+
+  utf8(text: string): void {
+    const bytes = this.reserve(text.length * 3);
+    if (text.length <= SHORT_RUN) {
+      let bits = 0;
+      for (let index = 0, at = this.length; index < text.length; index++) {
+        const unit = text.charCodeAt(index);
+        bits |= unit;
+        bytes[at++] = unit;
+      }
+      if (bits < 0x80) {
+        this.length += text.length;
+        return;
+      }
+    }
+    this.length += bytes.write(text, this.length);
+  }
+
+  /** The bytes written so far; valid until the next write. */
+  view(): Buffer {
+    return this.bytes.subarray(0, this.length);
+  }
+
+  /** Returns a copy of the bytes written and starts again. */
+  take(): Buffer {
+    const written = Buffer.from(this.view());
+    this.length = 0;
+    return written;
+  }
+}

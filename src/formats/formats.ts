@@ -1,0 +1,11 @@
+import type { Format } from "./format.ts";
+import { kafkaFormat } from "./kafka/kafka-format.ts";
+
+/** Formats by upper-case name. */
+export type FormatRegistry = ReadonlyMap<string, Format>;
+
+const BUILT_IN_FORMATS: readonly Format[] = [kafkaFormat];
+
+export function formatRegistry(extensions: readonly Format[] = []): FormatRegistry {
+  return new Map([...BUILT_IN_FORMATS, ...extensions].map((format) => [format.name.toUpperCase(), format]));
+}

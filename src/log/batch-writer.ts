@@ -1,0 +1,115 @@
+import { ByteWriter } from "../bytes/byte-writer.ts";
+import { BATCH, type LogRecord, type RecordHeader } from "./record-batch.ts";
+
+/** A batch is closed once it passes this, which leaves room for one more record under a broker's default 1 MiB. */
+export const FULL_BATCH_BYTES = 512 * 1024;
+
+/**
+ * Builds one v2 record batch in place: `begin` a record, write its value to this writer, then `end` it.
+ *
+ * A record and its value start with their lengths, which are not known yet. We leave as many bytes for each as the
+ * last record needed, and move the content only when that guess was wrong.
+ */
+export class BatchWriter extends ByteWriter {
+  count = 0;
+  private baseTimestamp = Number.NaN;
+  private maxTimestamp = Number.NaN;
+  private recordAt = 0;
+  private valueAt = 0;
+  private recordWidth = 1;
+  private valueWidth = 1;
+
+  constructor() {
+    super(1024);
+    this.length = BATCH.records;
+  }
+
+  get isFull(): boolean {
+    return this.length >= FULL_BATCH_BYTES;
+  }
+
+  /** Starts a record whose key is the first `keyLength` bytes of `key`, or null if that is -1. */
+  begin(timestamp: number, key: Buffer, keyLength: number): void {
+    if (this.count === 0) this.baseTimestamp = this.maxTimestamp = timestamp;
+    else if (timestamp > this.maxTimestamp) this.maxTimestamp = timestamp;
+    this.recordAt = this.length;
+    this.reserve(8)[this.length + this.recordWidth] = 0;
+    this.length += this.recordWidth + 1;
+    this.varint(timestamp - this.baseTimestamp);
+    this.varint(this.count);
+    this.varint(keyLength);
+    if (keyLength > 0) this.copy(key, 0, keyLength);
+    this.valueAt = this.length;
+    this.reserve(this.valueWidth);
+    this.length += this.valueWidth;
+  }
+
+  /** Ends the record. Without `hasValue` its value is null. */
+  end(hasValue: boolean, headers?: readonly RecordHeader[]): void {
+    if (hasValue) {
+      this.valueWidth = this.fillLength(this.valueAt, this.valueWidth);
+    } else {
+      this.length = this.valueAt;
+      this.varint(-1);
+    }
+    if (headers) this.writeHeaders(headers);
+    else this.byte(0);
+    this.recordWidth = this.fillLength(this.recordAt, this.recordWidth);
+    this.count++;
+  }
+
+  /** Drops the record that was begun. */
+  cancel(): void {
+    this.length = this.recordAt;
+  }
+
+  add({ key, value, timestamp, headers }: LogRecord): void {
+    this.begin(timestamp, key ?? this.bytes, key?.length ?? -1);
+    if (value) this.copy(value);
+    this.end(value !== null, headers);
+  }
+
+  /** Returns the batch and starts another. Offsets, producer fields and the checksum are left to the log. */
+  finish(): Buffer {
+    const size = this.length;
+    this.length = 0;
+    this.int64(0);
+    this.int32(size - BATCH.leaderEpoch);
+    this.int32(-1);
+    this.byte(2);
+    this.bytes.fill(0, BATCH.crc, BATCH.lastOffsetDelta).fill(0xff, BATCH.producerId, BATCH.count);
+    this.length = BATCH.lastOffsetDelta;
+    this.int32(this.count - 1);
+    this.int64(this.baseTimestamp);
+    this.int64(this.maxTimestamp);
+    this.bytes.writeInt32BE(this.count, BATCH.count);
+    this.length = size;
+    const batch = this.take();
+    this.length = BATCH.records;
+    this.count = 0;
+    return batch;
+  }
+
+  private writeHeaders(headers: readonly RecordHeader[]): void {
+    this.varint(headers.length);
+    for (const part of headers.flatMap(({ key, value }) => [Buffer.from(key), value])) {
+      this.varint(part?.length ?? -1);
+      if (part) this.copy(part);
+    }
+  }
+
+  /** Writes at `at` the length of all that follows the `reserved` bytes there. Returns the width it took. */
+  private fillLength(at: number, reserved: number): number {
+    let zigzag = (this.length - at - reserved) * 2;
+    const width = zigzag < 0x80 ? 1 : Math.ceil((32 - Math.clz32(zigzag)) / 7);
+    if (width !== reserved) {
+      this.reserve(width).copyWithin(at + width, at + reserved, this.length);
+      this.length += width - reserved;
+    }
+    const bytes = this.bytes;
+    let next = at;
+    for (; zigzag > 0x7f; zigzag >>>= 7) bytes[next++] = (zigzag & 0x7f) | 0x80;
+    bytes[next] = zigzag;
+    return width;
+  }
+}

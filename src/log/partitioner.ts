@@ -1,0 +1,25 @@
+const MULTIPLIER = 0x5bd1e995;
+
+/** MurmurHash2 of the first `length` bytes, with Kafka's seed. */
+export function murmur2(bytes: Uint8Array, length: number): number {
+  let hash = 0x9747b28c ^ length;
+  let at = 0;
+  for (; at + 4 <= length; at += 4) {
+    const word = Math.imul(
+      bytes[at] | (bytes[at + 1] << 8) | (bytes[at + 2] << 16) | (bytes[at + 3] << 24),
+      MULTIPLIER,
+    );
+    hash = Math.imul(hash, MULTIPLIER) ^ Math.imul(word ^ (word >>> 24), MULTIPLIER);
+  }
+  if (at < length) {
+    for (let shift = 0; at < length; shift += 8) hash ^= bytes[at++] << shift;
+    hash = Math.imul(hash, MULTIPLIER);
+  }
+  hash = Math.imul(hash ^ (hash >>> 13), MULTIPLIER);
+  return hash ^ (hash >>> 15);
+}
+
+/** The partition that Java's producer picks for a key. A windowed key is hashed without its window. */
+export function partitionOf(key: Uint8Array, length: number, partitions: number): number {
+  return partitions === 1 ? 0 : (murmur2(key, length) & 0x7fffffff) % partitions;
+}

@@ -1,0 +1,81 @@
+import type { Expression, Identifier, Literal, Node, TypeNode } from "./ast-expression.ts";
+import type { Query } from "./ast-query.ts";
+
+export type SourceKind = "STREAM" | "TABLE";
+
+/** An entry of `WITH (…)`. A bare name is upper-cased; a quoted one, as connectors use, is kept. */
+export type Property = Node<{ name: string; value: Literal }>;
+
+export type ColumnDefinition = Node<{
+  name: Identifier;
+  type: TypeNode;
+  constraint?: "KEY" | "PRIMARY KEY" | "HEADERS" | "HEADER";
+  /** The `k` of `HEADER('k')`. */
+  headerKey?: string;
+}>;
+
+type Creation = { sourceKind: SourceKind; name: Identifier; orReplace: boolean; ifNotExists: boolean };
+type Properties = { properties: readonly Property[] };
+type RowValues = { target: Identifier; columns?: readonly Identifier[]; values: readonly Expression[] };
+type Assertion = { exists: boolean; timeoutMs?: number };
+
+export type Statement =
+  /** `readOnly` is CREATE SOURCE STREAM or TABLE. */
+  | Node<{ kind: "createSource"; readOnly: boolean; columns: readonly ColumnDefinition[] } & Creation & Properties>
+  | Node<{ kind: "createAsSelect"; query: Query } & Creation & Properties>
+  | Node<{ kind: "insertSelect"; target: Identifier; query: Query } & Properties>
+  | Node<{ kind: "insertValues" } & RowValues>
+  | Node<{ kind: "delete"; target: Identifier; where?: Expression }>
+  | Node<{ kind: "alterSource"; sourceKind: SourceKind; name: Identifier; addColumns: readonly ColumnDefinition[] }>
+  | Node<{ kind: "dropSource"; sourceKind: SourceKind; name: Identifier; ifExists: boolean; deleteTopic: boolean }>
+  | Node<{ kind: "createType"; name: Identifier; type: TypeNode; ifNotExists: boolean }>
+  | Node<{ kind: "dropType"; name: Identifier; ifExists: boolean }>
+  | Node<{ kind: "query"; query: Query }>
+  /** No `queryId` means ALL. */
+  | Node<{ kind: "controlQuery"; action: "PAUSE" | "RESUME" | "TERMINATE"; queryId?: Identifier }>
+  /** SHOW and LIST. `DESCRIBE STREAMS` and `DESCRIBE TABLES` are `describeSources`. */
+  | Node<{
+      kind: "show";
+      what: "STREAMS" | "TABLES" | "TOPICS" | "QUERIES" | "PROPERTIES" | "FUNCTIONS" | "TYPES" | "VARIABLES";
+      all: boolean;
+      extended: boolean;
+    }>
+  | Node<{ kind: "describeSource"; name: Identifier; extended: boolean }>
+  | Node<{ kind: "describeSources"; sourceKind: SourceKind; extended: boolean }>
+  | Node<{ kind: "describeFunction"; name: Identifier }>
+  | Node<{ kind: "explainQuery"; queryId: Identifier }>
+  | Node<{ kind: "explainStatement"; statement: Statement }>
+  /** A topic's name keeps its letter case, quoted or not. */
+  | Node<{ kind: "print"; topic: string; fromBeginning: boolean; interval?: number; limit?: number }>
+  | Node<{ kind: "set" | "alterSystem" | "define"; name: string; value: string }>
+  | Node<{ kind: "unset" | "undefine"; name: string }>
+  | Node<{ kind: "runScript"; path: string }>
+  | Node<
+      {
+        kind: "createConnector";
+        type: "SOURCE" | "SINK";
+        name: Identifier;
+        orReplace: boolean;
+        ifNotExists: boolean;
+      } & Properties
+    >
+  | Node<{ kind: "dropConnector"; name: Identifier; ifExists: boolean }>
+  | Node<{ kind: "describeConnector"; name: Identifier }>
+  | Node<{ kind: "showConnectors"; type?: "SOURCE" | "SINK" }>
+  | Node<{ kind: "showConnectorPlugins" }>
+  | Node<{ kind: "assertTopic"; topic: string } & Assertion & Properties>
+  | Node<{ kind: "assertSchema"; subject?: string; id?: number } & Assertion>;
+
+export type StatementOf<Kind extends Statement["kind"]> = Statement & { kind: Kind };
+
+/** The assertions that only a `.sql` test file may hold. */
+export type TestAssertion =
+  | Node<{ kind: "assertValues" | "assertTombstone" } & RowValues>
+  | Node<
+      {
+        kind: "assertSource";
+        sourceKind: SourceKind;
+        name: Identifier;
+        columns: readonly ColumnDefinition[];
+      } & Properties
+    >;
