@@ -1,3 +1,5 @@
+import { wordsOf } from "./words.ts";
+
 /** Below this many bytes a loop beats a call into the runtime. */
 const SHORT_RUN = 48;
 
@@ -9,10 +11,13 @@ const SHORT_RUN = 48;
  */
 export class ByteWriter {
   bytes: Buffer;
+  /** The same memory as `bytes`, for writing several bytes at once. */
+  words: DataView;
   length = 0;
 
   constructor(capacity = 256) {
     this.bytes = Buffer.allocUnsafeSlow(capacity);
+    this.words = wordsOf(this.bytes);
   }
 
   /** Makes room for `count` more bytes and returns the buffer that has it. */
@@ -25,6 +30,7 @@ export class ByteWriter {
     const larger = Buffer.allocUnsafeSlow(Math.max(this.bytes.length * 2, this.length + count));
     this.bytes.copy(larger, 0, 0, this.length);
     this.bytes = larger;
+    this.words = wordsOf(larger);
   }
 
   byte(value: number): void {

@@ -35,6 +35,12 @@ export class TextSpan {
   end = 0;
 }
 
+/** Appends the UTF-8 of a STRING cell. */
+export function writeText(cell: string | TextSpan, out: ByteWriter): void {
+  if (typeof cell === "string") out.utf8(cell);
+  else out.copy(cell.bytes, cell.start, cell.end);
+}
+
 export type Cell = Value | TextSpan;
 
 /** `skip`: nothing reads the column. `span`: a STRING that the decoder may leave as a `TextSpan`. */

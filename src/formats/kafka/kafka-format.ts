@@ -3,7 +3,7 @@ import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { readText } from "../../bytes/text.ts";
 import { type SqlType, typeText } from "../../types/sql-type.ts";
 import { type Integer, integer, type Value, ValueError } from "../../types/value.ts";
-import { type Cell, type Format, TextSpan } from "../format.ts";
+import { type Cell, type Format, writeText } from "../format.ts";
 
 type Primitive = Readonly<{
   width?: number;
@@ -20,11 +20,7 @@ const PRIMITIVES: Partial<Record<SqlType["kind"], Primitive>> = {
   INTEGER: { width: 4, read: (bytes, at) => bytes.readInt32BE(at), write: (cell: number, out) => out.int32(cell) },
   BIGINT: { width: 8, read: readBigint, write: (cell: Integer, out) => out.int64(cell) },
   DOUBLE: { width: 8, read: (bytes, at) => bytes.readDoubleBE(at), write: (cell: number, out) => out.double(cell) },
-  STRING: {
-    read: readText,
-    write: (cell: string | TextSpan, out) =>
-      cell instanceof TextSpan ? out.copy(cell.bytes, cell.start, cell.end) : out.utf8(cell),
-  },
+  STRING: { read: readText, write: writeText },
   BYTES: {
     read: (bytes, start, end) => Buffer.from(bytes.subarray(start, end)),
     write: (cell: Buffer, out) => out.copy(cell),

@@ -1,0 +1,136 @@
+import { PlainNumberReader } from "../../bytes/plain-number-reader.ts";
+import { readText } from "../../bytes/text.ts";
+import type { Field } from "../../types/sql-type.ts";
+import { type Value, ValueError } from "../../types/value.ts";
+import type { TextSpan } from "../format.ts";
+import { inField, scalarFromText } from "../scalar-text.ts";
+
+export const QUOTE = 0x22;
+
+const isLineBreak = (byte: number): boolean => byte === 0x0a || byte === 0x0d;
+
+/** Walks one row. `next` puts `[at, end)` around the following field, inside its quotes if it has them. */
+export class DelimitedScanner extends PlainNumberReader {
+  private readonly delimiter: Buffer;
+  private rowStart = 0;
+  private rowEnd = 0;
+  private fieldStart = 0;
+  /** Where the following field starts; past `rowEnd` if there is none. */
+  private following = 0;
+  private hasDoubledQuotes = false;
+
+  constructor(
+    delimiter: string,
+    private readonly columnCount: number,
+  ) {
+    super();
+    this.delimiter = Buffer.from(delimiter);
+  }
+
+  /** A line ending after the row is no part of it. */
+  openRow(bytes: Buffer, start: number, end: number): void {
+    this.open(bytes, start, end);
+    this.rowStart = this.following = start;
+    this.rowEnd = end;
+    while (this.rowEnd > start && isLineBreak(bytes[this.rowEnd - 1])) this.rowEnd--;
+  }
+
+  private delimiterFrom(start: number): number {
+    const { bytes, rowEnd, delimiter } = this;
+    const first = delimiter[0];
+    for (let at = start; at < rowEnd; at++) {
+      if (bytes[at] !== first) continue;
+      if (delimiter.length === 1 || delimiter.equals(bytes.subarray(at, Math.min(at + delimiter.length, rowEnd)))) {
+        return at;
+      }
+    }
+    return rowEnd;
+  }
+
+  /** Moves to the following field, and says whether it holds anything. */
+  next(): boolean {
+    const start = this.following;
+    if (start > this.rowEnd) throw this.wrongCount("fewer");
+    this.hasDoubledQuotes = false;
+    if (start < this.rowEnd && this.bytes[start] === QUOTE) this.nextQuoted(start + 1);
+    else {
+      this.at = this.fieldStart = start;
+      this.end = this.delimiterFrom(start);
+      this.following = this.end + this.delimiter.length;
+    }
+    return this.at < this.end;
+  }
+
+  private nextQuoted(start: number): void {
+    const { bytes, rowEnd } = this;
+    let at = start;
+    for (; ; at++) {
+      if (at >= rowEnd) throw new ValueError("a quoted field has no closing quote");
+      if (bytes[at] !== QUOTE) continue;
+      if (at + 1 === rowEnd || bytes[at + 1] !== QUOTE) break;
+      this.hasDoubledQuotes = true;
+      at++;
+    }
+    this.at = this.fieldStart = start;
+    this.end = at;
+    const delimiterAt = this.delimiterFrom(at + 1);
+    for (at++; at < delimiterAt; at++) {
+      if (bytes[at] > 0x20) throw new ValueError("a quoted field has text after its closing quote");
+    }
+    this.following = delimiterAt + this.delimiter.length;
+  }
+
+  finish(): void {
+    if (this.following <= this.rowEnd) throw this.wrongCount("more");
+  }
+
+  private wrongCount(relation: string): ValueError {
+    return new ValueError(`the row has ${relation} fields than its ${this.columnCount} columns`);
+  }
+
+  /** Moves to the row's only field or, if it is not one well-formed field, to all of its text. */
+  nextOrWholeRow(): boolean {
+    try {
+      const present = this.next();
+      if (this.following > this.rowEnd) return present;
+    } catch (error) {
+      if (!(error instanceof ValueError)) throw error;
+    }
+    this.at = this.fieldStart = this.rowStart;
+    this.end = this.rowEnd;
+    this.following = this.rowEnd + 1;
+    this.hasDoubledQuotes = false;
+    return true;
+  }
+
+  text(): string {
+    const text = readText(this.bytes, this.fieldStart, this.end);
+    return this.hasDoubledQuotes ? text.replaceAll('""', '"') : text;
+  }
+
+  span(span: TextSpan): TextSpan | string {
+    const { bytes, end } = this;
+    for (let at = this.at; at < end; at++) {
+      const byte = bytes[at];
+      if (byte < 0x20 || byte >= 0x80 || byte === QUOTE || byte === 0x5c) return this.text();
+    }
+    span.bytes = bytes;
+    span.start = this.at;
+    span.end = end;
+    return span;
+  }
+
+  boolean(): boolean {
+    return this.end - this.at === 4 && (this.words.getInt32(this.at) | 0x20202020) === 0x74727565;
+  }
+
+  /** Gives `plain` if reading it took the whole field, and otherwise reads the field's text. */
+  value(column: Field, plain?: number): Value {
+    if (plain !== undefined && this.at === this.end) return plain;
+    try {
+      return scalarFromText(this.text(), column.type);
+    } catch (error) {
+      throw inField(column.name, error);
+    }
+  }
+}

@@ -1,0 +1,106 @@
+import { wordsOf } from "../../bytes/words.ts";
+import { giveUp, type JsonScanner, OPEN_OBJECT } from "./json-scanner.ts";
+
+const UNUSED = -1;
+const BUCKETS = 512;
+/** Bounds on what is remembered. Past the first, all is forgotten; past the second, the general parser takes over. */
+const MAX_SPELLINGS = 4096;
+const MAX_SPELLING_BYTES = 1024;
+
+/**
+ * The checked bytes from the end of one value to the colon before the next, such as `{"id":` or `, "name":`.
+ *
+ * They are compared eight at a time, as doubles. Valid UTF-8 with no zero byte never reads as NaN or zero, so equal
+ * doubles mean equal bytes.
+ */
+export class Spelling {
+  /** What came after it last time. */
+  next: Spelling = this;
+  sameBucket: Spelling | undefined = undefined;
+  readonly length: number;
+  private readonly head: number;
+  private readonly tail: number;
+  private readonly words: DataView;
+
+  constructor(
+    bytes: Buffer,
+    readonly field: number,
+  ) {
+    this.length = bytes.length;
+    this.words = wordsOf(bytes);
+    const short = bytes.length < 8;
+    this.head = short ? bytes.readInt32LE(0) : bytes.readDoubleLE(0);
+    this.tail = short ? bytes.readInt32LE(bytes.length - 4) : bytes.readDoubleLE(bytes.length - 8);
+  }
+
+  standsAt(words: DataView, at: number, end: number): boolean {
+    const { length } = this;
+    if (at + length > end) return false;
+    if (length < 8)
+      return words.getInt32(at, true) === this.head && words.getInt32(at + length - 4, true) === this.tail;
+    if (words.getFloat64(at, true) !== this.head || words.getFloat64(at + length - 8, true) !== this.tail) return false;
+    return length <= 16 || this.middleStandsAt(words, at);
+  }
+
+  private middleStandsAt(words: DataView, at: number): boolean {
+    for (let offset = 8; offset < this.length - 8; offset += 8) {
+      if (words.getFloat64(at + offset, true) !== this.words.getFloat64(offset, true)) return false;
+    }
+    return true;
+  }
+}
+
+/** Tells which field each name in an object stands for, guessing that names come in the order last seen. */
+export class FieldNames {
+  /** Stands before an object's first name. Its bytes read as NaN, so it matches nothing. */
+  readonly start = new Spelling(Buffer.alloc(8, 0xff), UNUSED);
+  private readonly buckets = new Array<Spelling | undefined>(BUCKETS).fill(undefined);
+  private count = 0;
+
+  /** `fields` numbers the fields that are wanted, by name. */
+  constructor(private readonly fields: ReadonlyMap<string, number>) {}
+
+  /** Passes the next name and its colon, or passes the end of the object and gives `undefined`. */
+  after(previous: Spelling, input: JsonScanner): Spelling | undefined {
+    const guess = previous.next;
+    if (!guess.standsAt(input.words, input.at, input.end)) return this.find(previous, input);
+    input.at += guess.length;
+    return guess;
+  }
+
+  private find(previous: Spelling, input: JsonScanner): Spelling | undefined {
+    const { bytes, words, at: start, end } = input;
+    const isFirst = previous === this.start;
+    if (isFirst ? !input.enter(OPEN_OBJECT) : !input.more(OPEN_OBJECT)) return undefined;
+    let hash = Number(isFirst);
+    for (let at = input.at; at < end && bytes[at] !== 0x3a; at++) hash = (Math.imul(hash, 31) + bytes[at]) | 0;
+    const bucket = hash & (BUCKETS - 1);
+    let found = this.buckets[bucket];
+    while (found !== undefined && !found.standsAt(words, start, end)) found = found.sameBucket;
+    found ??= this.learn(input, start, bucket);
+    input.at = start + found.length;
+    previous.next = found;
+    return found;
+  }
+
+  private learn(input: JsonScanner, start: number, bucket: number): Spelling {
+    const name = input.name();
+    const exact = this.fields.get(name);
+    const folded = this.fields.get(name.toUpperCase());
+    const fillsTwoFields = exact !== undefined && folded !== undefined && exact !== folded;
+    if (fillsTwoFields || input.at - start > MAX_SPELLING_BYTES) giveUp();
+    if (++this.count > MAX_SPELLINGS) this.forget();
+    const spelling = new Spelling(Buffer.from(input.bytes.subarray(start, input.at)), exact ?? folded ?? UNUSED);
+    // Until something follows it, its guess is one that never matches.
+    spelling.next = this.start;
+    spelling.sameBucket = this.buckets[bucket];
+    this.buckets[bucket] = spelling;
+    return spelling;
+  }
+
+  private forget(): void {
+    this.buckets.fill(undefined);
+    this.start.next = this.start;
+    this.count = 0;
+  }
+}

@@ -1,0 +1,77 @@
+import { type Code, generateFunction } from "../../codegen/code.ts";
+import type { Field, SqlType } from "../../types/sql-type.ts";
+import type { Encoder, Encoding } from "../format.ts";
+import { writeNumberCall } from "../plain-numbers.ts";
+import { closeItems, quoted, writeJsonDouble, writeMapKey, writeString } from "./json-output.ts";
+
+/** Writes fixed text eight bytes at a time, each piece a constant double. */
+function writeFixed(code: Code, text: string): void {
+  const length = Buffer.byteLength(text);
+  const padded = Buffer.alloc(Math.ceil(length / 8) * 8);
+  padded.write(text);
+  code.line(`out.reserve(${padded.length});`);
+  for (let offset = 0; offset < length; offset += 8) {
+    code.line(`out.words.setFloat64(out.length + ${offset}, ${code.constant(padded.readDoubleLE(offset))}, true);`);
+  }
+  code.line(`out.length += ${length};`);
+}
+
+function writeFields(code: Code, fields: readonly Field[], values: string): void {
+  fields.forEach(({ name, type }, index) => {
+    writeFixed(code, `${index === 0 ? "{" : ","}${quoted(name)}:`);
+    writeValue(code, type, code.local("value", `${values}[${index}]`));
+  });
+  writeFixed(code, fields.length === 0 ? "{}" : "}");
+}
+
+function writePresent(code: Code, type: SqlType, value: string): void {
+  switch (type.kind) {
+    case "BOOLEAN":
+      code.block(`if (${value})`, () => writeFixed(code, "true"));
+      code.block("else", () => writeFixed(code, "false"));
+      break;
+    case "STRING":
+      code.line(`${code.helper(writeString)}(out, ${value});`);
+      break;
+    case "BYTES":
+      code.line(`${code.helper(writeString)}(out, ${value}.toString("base64"));`);
+      break;
+    case "DOUBLE":
+      code.line(`${code.helper(writeJsonDouble)}(out, ${value});`);
+      break;
+    case "ARRAY":
+    case "MAP": {
+      const isMap = type.kind === "MAP";
+      const [key, item] = [code.name("key"), code.name("item")];
+      writeFixed(code, isMap ? "{" : "[");
+      code.block(`for (const ${isMap ? `[${key}, ${item}]` : item} of ${value})`, () => {
+        if (isMap) code.line(`${code.helper(writeMapKey)}(out, ${key});`);
+        writeValue(code, isMap ? type.value : type.element, item);
+        writeFixed(code, ",");
+      });
+      code.line(`${code.helper(closeItems)}(out, ${isMap ? `${value}.size, 0x7d` : `${value}.length, 0x5d`});`);
+      break;
+    }
+    case "STRUCT":
+      writeFields(code, type.fields, value);
+      break;
+    default:
+      code.line(`${writeNumberCall(code, type, value) ?? ""};`);
+  }
+}
+
+function writeValue(code: Code, type: SqlType, value: string): void {
+  code.block(`if (${value} === null)`, () => writeFixed(code, "null"));
+  code.block("else", () => writePresent(code, type, value));
+}
+
+export function jsonEncoder({ columns, unwrapped, isKey }: Encoding): Encoder {
+  if (columns.length === 0 && (isKey || unwrapped)) return () => false;
+  return generateFunction<Encoder>(["row", "out"], (code) => {
+    if (unwrapped) {
+      code.line("if (row[0] === null) return false;");
+      writePresent(code, columns[0].type, "row[0]");
+    } else writeFields(code, columns, "row");
+    code.line("return true;");
+  });
+}
