@@ -1,0 +1,81 @@
+import type { Encoding } from "../formats/format.ts";
+import type { SourceKind } from "../sql/ast-statement.ts";
+import { refuse, type Span } from "../sql/sql-error.ts";
+import { nearestName } from "../types/nearest-name.ts";
+import { BIGINT, type Field, INTEGER, quoteName, type SqlType } from "../types/sql-type.ts";
+
+export type KeyWindow = Readonly<{ type: "SESSION" } | { type: "TUMBLING" | "HOPPING"; sizeMs: number }>;
+
+/** With `key`, the last header of that name; without, all of them. */
+export type HeaderColumn = Field & Readonly<{ key?: string }>;
+
+/** The column that gives a record its time; `format` is a Java date pattern for a STRING. */
+export type TimestampColumn = Readonly<{ column: string; format?: string }>;
+
+/** How rows lie in a topic. Plain data, stored in the command log. */
+export type Layout = Readonly<{
+  topic: string;
+  key: Encoding;
+  value: Encoding;
+  headers: readonly HeaderColumn[];
+  window?: KeyWindow;
+  timestamp?: TimestampColumn;
+}>;
+
+export type Source = Layout &
+  Readonly<{
+    name: string;
+    kind: SourceKind;
+    /** `derived` is CREATE … AS SELECT; `read-only` is CREATE SOURCE. */
+    origin: "declared" | "derived" | "read-only";
+    statement: string;
+    /** The value column that `WITH (KEY=…)` says is a copy of the key. */
+    keyCopy?: string;
+    /** How long a windowed table answers for a window, in event time. */
+    windowRetentionMs?: number;
+  }>;
+
+export type Catalog = Readonly<{ sources: ReadonlyMap<string, Source>; types: ReadonlyMap<string, SqlType> }>;
+
+export const PSEUDO_COLUMNS: readonly Field[] = [
+  { name: "ROWTIME", type: BIGINT },
+  { name: "ROWPARTITION", type: INTEGER },
+  { name: "ROWOFFSET", type: BIGINT },
+];
+
+export const WINDOW_COLUMNS: readonly Field[] = [
+  { name: "WINDOWSTART", type: BIGINT },
+  { name: "WINDOWEND", type: BIGINT },
+];
+
+export function isReservedName(name: string): boolean {
+  return [...PSEUDO_COLUMNS, ...WINDOW_COLUMNS].some((column) => column.name === name);
+}
+
+export type ColumnRole = "key" | "pseudo" | "window" | "header" | "value";
+
+/** The row that a scan gives. Values come last, so that adding one moves no column of a stored row. */
+export function scanColumns(layout: Layout): (Field & { role: ColumnRole })[] {
+  const groups: [ColumnRole, readonly Field[]][] = [
+    ["key", layout.key.columns],
+    ["pseudo", PSEUDO_COLUMNS],
+    ["window", layout.window ? WINDOW_COLUMNS : []],
+    ["header", layout.headers],
+    ["value", layout.value.columns],
+  ];
+  return groups.flatMap(([role, columns]) => columns.map(({ name, type }) => ({ name, type, role })));
+}
+
+/** The columns that users declared or selected. */
+export function declaredColumns(layout: Layout): Field[] {
+  return [...layout.key.columns, ...layout.value.columns, ...layout.headers];
+}
+
+export function findSource(catalog: Catalog, identifier: Readonly<{ name: string; span?: Span }>): Source {
+  const source = catalog.sources.get(identifier.name);
+  if (source) return source;
+  const nearest = nearestName(identifier.name, catalog.sources.keys());
+  const spelled = nearest === nearest?.toUpperCase() ? nearest : quoteName(nearest ?? "");
+  const hint = spelled ? `Did you mean ${spelled}?` : "SHOW STREAMS; and SHOW TABLES; list what there is.";
+  return refuse(identifier, `Stream or table ${identifier.name} does not exist`, hint);
+}

@@ -1,0 +1,63 @@
+import type { Value } from "../types/value.ts";
+import { Entry, type Segment } from "./entry.ts";
+import { SegmentedStore } from "./segmented-store.ts";
+import { SortedMap } from "./sorted-map.ts";
+import type { KeyId } from "./value-codec.ts";
+
+export type Member<K extends Value, V extends Value> = Entry<V> & { readonly key: K; value: V };
+
+export type Group<K extends Value, V extends Value> = SortedMap<Member<K, V>>;
+
+/**
+ * A sorted group of members per key and segment.
+ *
+ * A group is cached whole, but its members are stored one by one, so a change costs the same in a large group.
+ */
+export class GroupStore<K extends Value, V extends Value> extends SegmentedStore<Group<K, V>, V> {
+  /** Change the group only through this store. */
+  group(id: KeyId, segmentNumber = 0): Group<K, V> | undefined {
+    const segment = this.findSegment(segmentNumber);
+    if (!segment) return undefined;
+    const cached = segment.cached.get(id);
+    if (cached !== undefined || segment.isComplete) return cached;
+    for (const entry of this.stored(segment, id)) this.insert(segment, entry);
+    return segment.cached.get(id);
+  }
+
+  put(id: KeyId, key: K, value: V, segmentNumber = 0): Member<K, V> {
+    const member =
+      this.group(id, segmentNumber)?.get(key) ??
+      this.insert(this.segment(segmentNumber), new Entry(this.segment(segmentNumber), id, key, value));
+    this.update(member, value);
+    return member;
+  }
+
+  update(member: Member<K, V>, value: V): void {
+    member.value = value;
+    this.state.touch(member);
+  }
+
+  delete(member: Member<K, V>): void {
+    (member.segment.cached.get(member.id) as Group<K, V>).delete(member);
+    (member as Entry<V>).value = undefined;
+    this.state.touch(member);
+  }
+
+  protected entriesOf(group: Group<K, V>): readonly Entry<V>[] {
+    return group.all();
+  }
+
+  protected loadAll(segment: Segment<Group<K, V>>): void {
+    for (const entry of this.stored(segment, undefined, new Set(segment.cached.keys()))) this.insert(segment, entry);
+  }
+
+  private insert(segment: Segment<Group<K, V>>, entry: Entry<V>): Member<K, V> {
+    let group = segment.cached.get(entry.id);
+    if (group === undefined) {
+      group = new SortedMap();
+      segment.cached.set(entry.id, group);
+    }
+    group.add(entry as Member<K, V>);
+    return entry as Member<K, V>;
+  }
+}

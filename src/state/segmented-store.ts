@@ -1,0 +1,116 @@
+import { ByteReader } from "../bytes/byte-reader.ts";
+import { ByteWriter } from "../bytes/byte-writer.ts";
+import type { Value } from "../types/value.ts";
+import { Entry, heapBytes, readPrefix, Segment } from "./entry.ts";
+import { SortedMap } from "./sorted-map.ts";
+import type { Evictable, TaskState } from "./task-state.ts";
+import { decodeValue, type KeyId, readKeyId, readValue, writeKeyId } from "./value-codec.ts";
+
+const scratch = new ByteWriter();
+
+/**
+ * A write-back cache over the disk, in numbered segments. `Cached` is what one key holds.
+ *
+ * Invariant: a key is evicted only when all the task's changes are saved, so a miss can trust the disk.
+ */
+export abstract class SegmentedStore<Cached, V extends Value> implements Evictable {
+  private readonly segments = new Map<number, Segment<Cached>>();
+  private readonly ordered = new SortedMap<Segment<Cached>>();
+  private recent: Segment<Cached> | undefined;
+
+  /** `store` is unique in the task. */
+  constructor(
+    protected readonly state: TaskState,
+    private readonly store: number,
+  ) {
+    state.stores.push(this);
+    scratch.length = 0;
+    scratch.unsignedVarint(store);
+    const prefix = scratch.take();
+    for (let next = 0; ; ) {
+      const [found] = state.disk.scan(prefix, this.storedKey(new Segment(store, next, false)));
+      if (!found) break;
+      next = this.addSegment(readPrefix(new ByteReader(found.key)), false).key + 1;
+    }
+  }
+
+  /** The lowest segment's number; infinity if there is none. */
+  get firstSegment(): number {
+    return this.ordered.first()?.key ?? Number.POSITIVE_INFINITY;
+  }
+
+  /** Deletes a whole segment, after showing each of its entries to `visit`. */
+  dropSegment(number: number, visit?: (entry: Entry<V>) => void): void {
+    const segment = this.segments.get(number);
+    if (!segment) return;
+    if (!segment.isComplete) this.loadAll(segment);
+    this.segments.delete(number);
+    this.ordered.delete(segment);
+    this.recent = undefined;
+    for (const cached of segment.cached.values()) {
+      for (const entry of this.entriesOf(cached)) {
+        if (entry.value === undefined) continue;
+        visit?.(entry);
+        entry.value = undefined;
+        this.state.touch(entry);
+      }
+    }
+    segment.cached.clear();
+  }
+
+  evict(isEnough: () => boolean): void {
+    for (const segment of this.ordered.all()) {
+      for (const [id, cached] of segment.cached) {
+        if (isEnough()) return;
+        for (const entry of this.entriesOf(cached)) this.state.release(entry);
+        segment.cached.delete(id);
+        segment.isComplete = false;
+      }
+    }
+  }
+
+  protected abstract entriesOf(cached: Cached): readonly Entry<V>[];
+  /** Brings into the cache every key of the segment that is only on disk. */
+  protected abstract loadAll(segment: Segment<Cached>): void;
+
+  protected findSegment(number: number): Segment<Cached> | undefined {
+    if (this.recent === undefined || this.recent.key !== number) this.recent = this.segments.get(number);
+    return this.recent;
+  }
+
+  protected segment(number: number): Segment<Cached> {
+    return this.findSegment(number) ?? this.addSegment(number, true);
+  }
+
+  /** Valid until the next call. */
+  protected storedKey(segment: Segment<Cached>, id?: KeyId): Buffer {
+    scratch.length = 0;
+    segment.writePrefix(scratch);
+    if (id !== undefined) writeKeyId(scratch, id);
+    return scratch.view();
+  }
+
+  protected loaded(segment: Segment<Cached>, id: KeyId, member: Value | undefined, bytes: Buffer): Entry<V> {
+    const entry = new Entry(segment, id, member, decodeValue(bytes) as V, heapBytes(bytes.length + 16));
+    this.state.cachedBytes += entry.bytes;
+    return entry;
+  }
+
+  /** The entries on disk of one key, or of all keys that are not in `except`. */
+  protected *stored(segment: Segment<Cached>, id?: KeyId, except?: ReadonlySet<KeyId>): Generator<Entry<V>> {
+    for (const { key, value } of this.state.disk.scan(Buffer.from(this.storedKey(segment, id)))) {
+      const reader = new ByteReader(key);
+      readPrefix(reader);
+      const found = readKeyId(reader);
+      if (except?.has(found)) continue;
+      yield this.loaded(segment, found, reader.at < key.length ? readValue(reader) : undefined, value);
+    }
+  }
+
+  private addSegment(number: number, isComplete: boolean): Segment<Cached> {
+    const segment = new Segment<Cached>(this.store, number, isComplete);
+    this.segments.set(number, segment);
+    this.ordered.add(segment);
+    return segment;
+  }
+}

@@ -1,0 +1,100 @@
+import { compareValues, type Value } from "../types/value.ts";
+
+const MAX_CHUNK = 256;
+
+function precedes(left: Value, right: Value): boolean {
+  return typeof left === "number" && typeof right === "number" && left < right ? true : compareValues(left, right) < 0;
+}
+
+/** How many of the first `count` items have a key below `key`. Keys mostly arrive in order, so the end is tried first. */
+function countBelow(count: number, key: Value, keyAt: (index: number) => Value): number {
+  if (count === 0 || precedes(keyAt(count - 1), key)) return count;
+  let [low, high] = [0, count - 1];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (precedes(keyAt(middle), key)) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Items in the order of their keys, held in short arrays so that a change never moves more than one of them. */
+export class SortedMap<Item extends { readonly key: Value }> {
+  size = 0;
+  private readonly chunks: Item[][] = [];
+
+  first(): Item | undefined {
+    return this.chunks[0]?.[0];
+  }
+
+  last(): Item | undefined {
+    return this.chunks.at(-1)?.at(-1);
+  }
+
+  get(key: Value): Item | undefined {
+    if (this.size === 0) return undefined;
+    const chunk = this.chunks[this.chunkOf(key)];
+    const item = chunk.at(this.indexIn(chunk, key));
+    return item && !precedes(key, item.key) ? item : undefined;
+  }
+
+  /** The last item whose key is less than `key`. */
+  below(key: Value): Item | undefined {
+    if (this.size === 0) return undefined;
+    const at = this.chunkOf(key);
+    const index = this.indexIn(this.chunks[at], key);
+    if (index > 0) return this.chunks[at][index - 1];
+    return at > 0 ? this.chunks[at - 1].at(-1) : undefined;
+  }
+
+  /** The item's key must be new. */
+  add(item: Item): void {
+    if (this.size++ === 0) {
+      this.chunks.push([item]);
+      return;
+    }
+    const at = this.chunkOf(item.key);
+    const chunk = this.chunks[at];
+    const index = this.indexIn(chunk, item.key);
+    if (index === chunk.length) chunk.push(item);
+    else chunk.splice(index, 0, item);
+    if (chunk.length > MAX_CHUNK) this.chunks.splice(at + 1, 0, chunk.splice(MAX_CHUNK / 2));
+  }
+
+  /** The item must be present. */
+  delete(item: Item): void {
+    const at = this.chunkOf(item.key);
+    const chunk = this.chunks[at];
+    if (chunk.length === 1) this.chunks.splice(at, 1);
+    else chunk.splice(this.indexIn(chunk, item.key), 1);
+    this.size--;
+  }
+
+  /** A copy of the items from `from` up to but not including `to`. */
+  between(from: Value, to: Value): Item[] {
+    const found: Item[] = [];
+    for (let at = this.size === 0 ? 0 : this.chunkOf(from); at < this.chunks.length; at++) {
+      const chunk = this.chunks[at];
+      for (let index = found.length > 0 ? 0 : this.indexIn(chunk, from); index < chunk.length; index++) {
+        if (!precedes(chunk[index].key, to)) return found;
+        found.push(chunk[index]);
+      }
+    }
+    return found;
+  }
+
+  /** A copy of all the items. */
+  all(): Item[] {
+    return this.chunks.length === 1 ? this.chunks[0].slice() : this.chunks.flat();
+  }
+
+  /** The first chunk that reaches `key`, or else the last. */
+  private chunkOf(key: Value): number {
+    const { chunks } = this;
+    return chunks.length === 1 ? 0 : countBelow(chunks.length - 1, key, (at) => chunks[at][chunks[at].length - 1].key);
+  }
+
+  private indexIn(chunk: Item[], key: Value): number {
+    return countBelow(chunk.length, key, (index) => chunk[index].key);
+  }
+}

@@ -1,0 +1,109 @@
+import { ByteWriter } from "../bytes/byte-writer.ts";
+import type { Disk } from "./disk.ts";
+import { type Entry, heapBytes } from "./entry.ts";
+import { writeValue } from "./value-codec.ts";
+
+/** Takes one changelog record: the key is the first `keyLength` bytes of `record`, and the value is the rest, if any. */
+export type Changelog = (record: ByteWriter, keyLength: number) => void;
+
+export interface Evictable {
+  evict(isEnough: () => boolean): void;
+}
+
+/**
+ * The stores of one task, and the way of their changes to the changelog and the disk.
+ *
+ * Invariant: the disk sees only committed state. `save` follows a commit with no change in between.
+ */
+export class TaskState<Checkpoint = unknown> {
+  /** An estimate of the heap that the cached entries take. */
+  cachedBytes = 0;
+  readonly stores: Evictable[] = [];
+  private dirty: Entry[] = [];
+  private unsaved: Entry[] = [];
+  private readonly record = new ByteWriter();
+
+  constructor(readonly disk: Disk<Checkpoint>) {}
+
+  get hasUnsaved(): boolean {
+    return this.unsaved.length > 0;
+  }
+
+  get dirtyCount(): number {
+    return this.dirty.length;
+  }
+
+  /** Call after changing an entry's value, in place or not. */
+  touch(entry: Entry): void {
+    if (entry.isDirty) return;
+    entry.isDirty = true;
+    this.dirty.push(entry);
+  }
+
+  /** Ends the changes of one commit. Each changed entry is logged once, however often it changed. */
+  flush(changelog?: Changelog): void {
+    const { record } = this;
+    for (const entry of this.dirty) {
+      entry.isDirty = false;
+      const keyLength = this.encode(entry);
+      const exists = entry.value !== undefined;
+      if (exists || entry.isLogged) changelog?.(record, keyLength);
+      entry.isLogged = exists;
+      // A deleted entry is still held, until the next checkpoint.
+      const bytes = heapBytes(record.length);
+      this.cachedBytes += bytes - entry.bytes;
+      entry.bytes = bytes;
+      if (!entry.isUnsaved) this.unsaved.push(entry);
+      entry.isUnsaved = true;
+    }
+    this.dirty = [];
+  }
+
+  /** Writes the committed changes to disk, together with the checkpoint that `mark` gives. */
+  save(mark: (previous: Checkpoint | undefined) => Checkpoint): void {
+    if (this.dirty.length > 0) throw new Error("State was about to be saved ahead of its commit");
+    const { record, unsaved } = this;
+    const put = (entry: Entry): void => {
+      const keyLength = this.encode(entry);
+      const value = entry.value === undefined ? null : record.bytes.subarray(keyLength, record.length);
+      this.disk.put(record.bytes.subarray(0, keyLength), value);
+    };
+    // Deletions go first: a key may have been deleted through one entry and set again through another.
+    const deletions = unsaved.filter((entry) => entry.value === undefined && entry.isOnDisk);
+    const updates = unsaved.filter((entry) => entry.value !== undefined);
+    this.disk.write((previous) => {
+      const checkpoint = mark(previous);
+      deletions.forEach(put);
+      updates.forEach(put);
+      return checkpoint;
+    });
+    for (const entry of unsaved) {
+      entry.isUnsaved = false;
+      entry.isOnDisk = entry.value !== undefined;
+      if (entry.isOnDisk) continue;
+      this.release(entry);
+      entry.segment.forget(entry);
+    }
+    this.unsaved = [];
+  }
+
+  /** Drops entries from the cache until `isEnough`, provided that all changes are on disk. */
+  evict(isEnough: () => boolean): void {
+    if (this.dirty.length === 0 && this.unsaved.length === 0) for (const store of this.stores) store.evict(isEnough);
+  }
+
+  /** Stops counting an entry that has left the cache. */
+  release(entry: Entry): void {
+    this.cachedBytes -= entry.bytes;
+    entry.bytes = 0;
+  }
+
+  private encode(entry: Entry): number {
+    const { record } = this;
+    record.length = 0;
+    entry.writeKey(record);
+    const keyLength = record.length;
+    if (entry.value !== undefined) writeValue(record, entry.value);
+    return keyLength;
+  }
+}
