@@ -1,0 +1,29 @@
+import { generateFunction } from "../../codegen/code.ts";
+import type { FunctionContext } from "../../planner/expressions/call-site.ts";
+import { columnsRead, type Expr } from "../../planner/expressions/expr.ts";
+import { literalValue } from "../../planner/expressions/literal.ts";
+import { type Row, type Value, ValueError } from "../../types/value.ts";
+import { type ExpressionContext, emitExpression } from "./emit-expression.ts";
+
+/** A function from a row to the values of `exprs`. */
+export function compileExpressions(
+  exprs: readonly Expr[],
+  context: Omit<ExpressionContext, "columns">,
+): (row: Row) => Row {
+  return generateFunction(["row"], (code) => {
+    const columns: string[] = [];
+    for (const index of columnsRead(exprs)) columns[index] = code.local("column", `row[${index}]`);
+    const values = exprs.map((expr) => emitExpression(code, expr, { ...context, columns }));
+    code.line(`return [${values.join(", ")}];`);
+  });
+}
+
+function fail(error: unknown): never {
+  throw error instanceof ValueError ? error : new ValueError(error instanceof Error ? error.message : String(error));
+}
+
+/** The value of an expression that reads no column. Throws `ValueError` where a query would log it and give NULL. */
+export function evaluateConstant(expr: Expr, { functions, settings }: FunctionContext): Value {
+  if (expr.kind === "literal") return literalValue(expr);
+  return compileExpressions([expr], { functions, settings, onError: fail })([])[0];
+}

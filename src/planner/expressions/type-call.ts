@@ -1,0 +1,107 @@
+import type { SqlFunction } from "../../functions/declare.ts";
+import { type Argument, resolveOverload, signatureText, spreadParameters } from "../../functions/resolve.ts";
+import type { Call, Expression } from "../../sql/ast-expression.ts";
+import { refuse } from "../../sql/sql-error.ts";
+import { didYouMean } from "../../types/nearest-name.ts";
+import { BIGINT, type SqlType, typeText } from "../../types/sql-type.ts";
+import { timeUnitMs } from "../../types/time.ts";
+import { callSite } from "./call-site.ts";
+import { castImplicitly, castTo } from "./coerce.ts";
+import type { CallExpr, Expr } from "./expr.ts";
+import { isNullLiteral, literalExpr, refusingBadValue } from "./literal.ts";
+import { type NodeOf, type Typing, typeChild } from "./typing.ts";
+
+/** An argument before an overload is chosen, and how to finish it afterwards. */
+type Pending = Readonly<{
+  argument: Argument;
+  text(): string;
+  finish(type: SqlType, lambdaParameters: readonly SqlType[]): Expr;
+}>;
+
+export function findFunction(node: Call, { scope: { functions } }: Typing): SqlFunction {
+  const name = node.name.toUpperCase();
+  const declared =
+    functions.get(name) ??
+    refuse(node, `Unknown function ${name}`, didYouMean(name, functions.keys()) ?? "SHOW FUNCTIONS; lists them all.");
+  if (node.filter && declared.kind !== "AGGREGATE") refuse(node, `FILTER needs an aggregate function, not ${name}`);
+  if (!node.distinct) return declared;
+  const counter = declared.name === "COUNT" ? functions.get("COUNT_DISTINCT") : undefined;
+  return counter ?? refuse(node, `${name} does not take DISTINCT`, "Only COUNT does.");
+}
+
+function pendingValue(expr: Expr, node: Expression, isTimeUnit: boolean): Pending {
+  return {
+    argument: { kind: "value", type: expr.type, isLiteral: expr.kind === "literal", isTimeUnit },
+    text: () => (isTimeUnit ? "TIME_UNIT" : typeText(expr.type)),
+    finish: (type) => castImplicitly(expr, type, node),
+  };
+}
+
+function pendingLambda(node: NodeOf<"lambda">, typing: Typing): Pending {
+  if (new Set(node.parameters).size < node.parameters.length) refuse(node, "The lambda names a parameter twice");
+  const slots = node.parameters.map((_, index) => typing.parameters.length + index);
+  // Typed once for given parameters, or nested lambdas would take exponential time.
+  let last: Readonly<{ parameters: string; body: Expr }> | undefined;
+  const bodyFor = (types: readonly SqlType[]): Expr => {
+    const parameters = types.map(typeText).join(", ");
+    if (last?.parameters === parameters) return last.body;
+    const own = node.parameters.map((name, index) => ({
+      name,
+      expr: { kind: "parameter", slot: slots[index], type: types[index] } as const,
+    }));
+    last = { parameters, body: typeChild(node.body, { ...typing, parameters: [...typing.parameters, ...own] }) };
+    return last.body;
+  };
+  return {
+    argument: { kind: "lambda", arity: slots.length, resultType: (types) => bodyFor(types).type },
+    text: () => (last ? `(${last.parameters}) => ${typeText(last.body.type)}` : `(${node.parameters.join(", ")}) => …`),
+    finish: (type, types) => ({ kind: "lambda", slots, body: castTo(bodyFor(types), type), type }),
+  };
+}
+
+/** A name such as DAYS is a unit only where the function takes one. Elsewhere it is a column. */
+function pendingArguments(call: Call, declared: SqlFunction, typing: Typing): Pending[] {
+  const candidates = declared.overloads.map(({ parameters }) => spreadParameters(parameters, call.args.length));
+  return call.args.map((node, index) => {
+    if (node.kind === "lambda") return pendingLambda(node, typing);
+    const takesUnit = candidates.some((parameters) => parameters?.[index].pattern.kind === "timeUnit");
+    const unitMs = takesUnit && node.kind === "column" && !node.source ? timeUnitMs(node.name) : undefined;
+    return pendingValue(unitMs ? literalExpr(unitMs, BIGINT) : typeChild(node, typing), node, unitMs !== undefined);
+  });
+}
+
+export function typeCallOf(declared: SqlFunction, node: Call, typing: Typing): CallExpr {
+  const { name } = declared;
+  const pending = pendingArguments(node, declared, typing);
+  const match = resolveOverload<unknown>(
+    declared.overloads,
+    pending.map(({ argument }) => argument),
+  );
+  if (typeof match !== "object") {
+    const given = `(${pending.map(({ text }) => text()).join(", ")})`;
+    if (match) refuse(node, `Function ${name} is ambiguous for ${given}`, "Give the arguments one type with CAST.");
+    const signatures = declared.overloads.map((overload) => signatureText(declared, overload));
+    refuse(
+      node,
+      `Function ${name} does not accept ${given}`,
+      `It takes ${signatures.join("; ")}. CAST converts a value.`,
+    );
+  }
+  const args = pending.map(({ finish }, index) => finish(match.types[index], match.lambdaParameters[index]));
+  for (const [index, parameter] of match.parameters.entries()) {
+    if (parameter.literal && (args[index].kind !== "literal" || isNullLiteral(args[index]))) {
+      refuse(
+        node.args[index],
+        `Argument ${index + 1} of ${name} (${parameter.name}) must be a literal that is not NULL`,
+      );
+    }
+  }
+  const type = refusingBadValue(node, `Invalid call of ${name}`, () => {
+    const site = callSite(args, typing.scope.settings);
+    const result = match.overload.resultType?.(site) ?? match.returns;
+    // An aggregate that cannot be bound has no row to blame, so the statement is refused.
+    if (declared.kind === "AGGREGATE") match.overload.bind(site, result);
+    return result;
+  });
+  return { kind: "call", name: name.toUpperCase(), args, type };
+}
