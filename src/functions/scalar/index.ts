@@ -7,4 +7,6 @@ export * from "./math.ts";
 export * from "./rounding.ts";
 export * from "./sequence.ts";
 export * from "./text.ts";
+export * from "./time.ts";
+export * from "./time-text.ts";
 export * from "./url.ts";
