@@ -1,0 +1,108 @@
+/** CREATE, ALTER and DROP. Each rule starts after its first word. */
+import type { ColumnDefinition, Property, Statement } from "./ast-statement.ts";
+import { literal, stringValue } from "./parse-literal.ts";
+import { isName, name, sourceName } from "./parse-name.ts";
+import { query } from "./parse-query.ts";
+import { columnDefinition, plainColumn, typeNode } from "./parse-type.ts";
+import { refuse } from "./sql-error.ts";
+import type { TokenCursor } from "./token-cursor.ts";
+
+/** A statement before it gets its span. */
+export type Unplaced<Union = Statement> = Union extends unknown ? Omit<Union, "span"> : never;
+
+function property(cursor: TokenCursor): Property {
+  const first = cursor.peek();
+  const key = first.kind === "string" ? stringValue(cursor) : name(cursor, "a property name").name;
+  if (cursor.at(".")) cursor.fail("=", "Put a name with dots in single quotes.");
+  cursor.expect("=");
+  return cursor.node(first, { name: key, value: literal(cursor) });
+}
+
+function propertyList(cursor: TokenCursor): Property[] {
+  const properties = cursor.bracketedList(property);
+  const seen = new Set<string>();
+  for (const entry of properties) {
+    if (seen.has(entry.name)) refuse(entry, `Property ${entry.name} is given twice`);
+    seen.add(entry.name);
+  }
+  return properties;
+}
+
+export function optionalProperties(cursor: TokenCursor): Property[] {
+  return cursor.accept("WITH") ? propertyList(cursor) : [];
+}
+
+export function optionalColumns(cursor: TokenCursor): ColumnDefinition[] {
+  return cursor.at("(") ? cursor.bracketedList(columnDefinition) : [];
+}
+
+/** `'name' = 'value'` */
+export function setting(cursor: TokenCursor): { name: string; value: string } {
+  const key = stringValue(cursor);
+  cursor.expect("=");
+  return { name: key, value: stringValue(cursor) };
+}
+
+function acceptIfNotExists(cursor: TokenCursor): boolean {
+  return cursor.at("IF") && isName(cursor.peek(1)) && cursor.accept("IF", "NOT", "EXISTS");
+}
+
+export function create(cursor: TokenCursor): Unplaced {
+  const orReplace = cursor.accept("OR", "REPLACE");
+  if (!orReplace && cursor.accept("TYPE")) {
+    const ifNotExists = acceptIfNotExists(cursor);
+    const typeName = name(cursor);
+    cursor.expect("AS");
+    return { kind: "createType", name: typeName, type: typeNode(cursor), ifNotExists };
+  }
+  const role = cursor.acceptOneOf(["SOURCE", "SINK"]);
+  if (role && cursor.accept("CONNECTOR")) {
+    const head = { type: role, orReplace, ifNotExists: acceptIfNotExists(cursor), name: name(cursor) };
+    cursor.expect("WITH");
+    return { kind: "createConnector", ...head, properties: propertyList(cursor) };
+  }
+  if (role === "SINK") cursor.fail();
+  return createSource(cursor, orReplace, role === "SOURCE");
+}
+
+function createSource(cursor: TokenCursor, orReplace: boolean, readOnly: boolean): Unplaced {
+  const sourceKind = cursor.expectOneOf(["STREAM", "TABLE"]);
+  const head = { sourceKind, orReplace, ifNotExists: acceptIfNotExists(cursor), name: sourceName(cursor) };
+  const columns = optionalColumns(cursor);
+  const properties = optionalProperties(cursor);
+  if (cursor.at("AS") && readOnly) cursor.refuseHere(`A SOURCE ${sourceKind} reads a topic, and cannot have a query`);
+  if (cursor.at("AS") && columns.length > 0) {
+    refuse(columns[0], `CREATE ${sourceKind} … AS takes its columns from the query`, "Remove the column list.");
+  }
+  if (columns.length === 0 && !readOnly && cursor.accept("AS")) {
+    return { kind: "createAsSelect", ...head, properties, query: query(cursor) };
+  }
+  return { kind: "createSource", ...head, readOnly, columns, properties };
+}
+
+function addedColumn(cursor: TokenCursor): ColumnDefinition {
+  cursor.expect("ADD");
+  cursor.skip("COLUMN");
+  return plainColumn(cursor);
+}
+
+export function alter(cursor: TokenCursor): Unplaced {
+  const what = cursor.expectOneOf(["STREAM", "TABLE", "SYSTEM"]);
+  if (what === "SYSTEM") return { kind: "alterSystem", ...setting(cursor) };
+  return { kind: "alterSource", sourceKind: what, name: sourceName(cursor), addColumns: cursor.list(addedColumn) };
+}
+
+export function drop(cursor: TokenCursor): Unplaced {
+  const what = cursor.expectOneOf(["STREAM", "TABLE", "TYPE", "CONNECTOR"]);
+  const ifExists = cursor.skip("IF", "EXISTS");
+  if (what === "TYPE") return { kind: "dropType", name: name(cursor), ifExists };
+  if (what === "CONNECTOR") return { kind: "dropConnector", name: name(cursor), ifExists };
+  const target = sourceName(cursor);
+  return {
+    kind: "dropSource",
+    sourceKind: what,
+    name: target,
+    ifExists,
+    deleteTopic: cursor.accept("DELETE", "TOPIC"),
+  };
+}

@@ -1,0 +1,122 @@
+import { MAX_DECIMAL_DIGITS } from "../types/decimal.ts";
+import type { Expression } from "./ast-expression.ts";
+import { stringValue } from "./parse-literal.ts";
+import { atName, columnName, isName, name, nextStandsAlone } from "./parse-name.ts";
+import { typeNode } from "./parse-type.ts";
+import { refuse } from "./sql-error.ts";
+import type { TokenCursor } from "./token-cursor.ts";
+
+/** Parses a whole expression. It is passed in because its module imports this one. */
+type Inner = (cursor: TokenCursor) => Expression;
+
+/** An operand that is not a plain literal. */
+export function primary(cursor: TokenCursor, inner: Inner): Expression {
+  if (cursor.at("(")) return cursor.bracketed(inner);
+  if (cursor.at("CASE") && !nextStandsAlone(cursor)) return caseExpression(cursor, inner);
+  if (cursor.at("SELECT") && cursor.peek(-1)?.key === "(") {
+    cursor.refuseHere("A subquery cannot stand in an expression", "Put it in FROM or WITH, and join it.");
+  }
+  return construction(cursor, inner) ?? typedLiteral(cursor) ?? columnOrCall(cursor, inner);
+}
+
+function caseExpression(cursor: TokenCursor, inner: Inner): Expression {
+  const first = cursor.advance();
+  const subject = !cursor.at("WHEN") && { operand: inner(cursor) };
+  const branches: { when: Expression; result: Expression }[] = [];
+  cursor.expect("WHEN");
+  do {
+    const when = inner(cursor);
+    cursor.expect("THEN");
+    branches.push({ when, result: inner(cursor) });
+  } while (cursor.accept("WHEN"));
+  const fallback = cursor.accept("ELSE") && { otherwise: inner(cursor) };
+  cursor.expect("END");
+  return cursor.node(first, { kind: "case", ...subject, branches, ...fallback });
+}
+
+function construction(cursor: TokenCursor, inner: Inner): Expression | undefined {
+  const first = cursor.peek();
+  const assigned = (): Expression => {
+    cursor.expect(":=");
+    return inner(cursor);
+  };
+  if (cursor.skip("ARRAY", "[")) return cursor.node(first, { kind: "array", items: cursor.listUntil("]", inner) });
+  if (cursor.skip("MAP", "(")) {
+    const entries = cursor.listUntil(")", () => ({ key: inner(cursor), value: assigned() }));
+    return cursor.node(first, { kind: "map", entries });
+  }
+  if (cursor.skip("STRUCT", "(")) {
+    const fields = cursor.listUntil(")", () => ({ name: name(cursor, "a field name").name, value: assigned() }));
+    return cursor.node(first, { kind: "struct", fields });
+  }
+  if (!cursor.skip("CAST", "(")) return undefined;
+  const operand = inner(cursor);
+  cursor.expect("AS");
+  const type = typeNode(cursor);
+  cursor.expect(")");
+  return cursor.node(first, { kind: "cast", operand, type });
+}
+
+/** `DECIMAL '1.50'`, or `DATE '2024-05-01'` and its like, which are casts. */
+function typedLiteral(cursor: TokenCursor): Expression | undefined {
+  const first = cursor.peek();
+  if (cursor.peek(1).kind !== "string") return undefined;
+  if (cursor.at("DATE") || cursor.at("TIME") || cursor.at("TIMESTAMP")) {
+    const type = typeNode(cursor);
+    const operand = cursor.node(cursor.peek(), { kind: "string", value: stringValue(cursor) });
+    return cursor.node(first, { kind: "cast", operand, type });
+  }
+  if (!cursor.skip("DECIMAL")) return undefined;
+  const digits = stringValue(cursor);
+  const text = digits.includes(".") ? digits : `${digits}.`;
+  const decimal = cursor.node(first, { kind: "number", form: "decimal", text });
+  const valid = text.length <= MAX_DECIMAL_DIGITS && /^-?(?:\d+\.\d*|\.\d+)$/.test(text);
+  return valid ? decimal : refuse(decimal, "The text after DECIMAL is not a plain decimal number");
+}
+
+function columnOrCall(cursor: TokenCursor, inner: Inner): Expression {
+  const first = cursor.peek();
+  if (!atName(cursor)) cursor.fail("an expression");
+  const written = name(cursor).name;
+  if (cursor.skip(".")) return cursor.node(first, { kind: "column", source: written, name: columnName(cursor).name });
+  if (!cursor.skip("(")) return cursor.node(first, { kind: "column", name: written });
+
+  const distinct = acceptDistinct(cursor);
+  if (distinct && cursor.at("*")) cursor.fail("an expression");
+  const args = cursor.skip("*", ")") ? [] : cursor.listUntil(")", () => argument(cursor, inner));
+  const filter = cursor.skip("FILTER", "(") ? filterCondition(cursor, inner) : undefined;
+  return cursor.node(first, {
+    kind: "call",
+    name: written,
+    args,
+    ...(distinct && { distinct }),
+    ...(filter && { filter }),
+  });
+}
+
+export function acceptDistinct(cursor: TokenCursor): boolean {
+  return !nextStandsAlone(cursor) && cursor.skip("DISTINCT");
+}
+
+function filterCondition(cursor: TokenCursor, inner: Inner): Expression {
+  cursor.expect("WHERE");
+  const condition = inner(cursor);
+  cursor.expect(")");
+  return condition;
+}
+
+function atLambda(cursor: TokenCursor): boolean {
+  if (!cursor.at("(")) return isName(cursor.peek()) && cursor.peek(1).key === "=>";
+  let ahead = 1;
+  while (isName(cursor.peek(ahead)) && cursor.peek(ahead + 1).key === ",") ahead += 2;
+  return cursor.peek(ahead + 1).key === ")" && cursor.peek(ahead + 2).key === "=>";
+}
+
+function argument(cursor: TokenCursor, inner: Inner): Expression {
+  if (!atLambda(cursor)) return inner(cursor);
+  const first = cursor.peek();
+  const parameter = (): string => name(cursor, "a parameter name").name;
+  const parameters = cursor.at("(") ? cursor.bracketedList(parameter) : [parameter()];
+  cursor.expect("=>");
+  return cursor.node(first, { kind: "lambda", parameters, body: inner(cursor) });
+}
