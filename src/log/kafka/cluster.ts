@@ -1,0 +1,153 @@
+import { findCoordinatorV3, metadataV10 } from "@platformatic/kafka";
+import { LogError, type TopicPartition } from "../log.ts";
+import { Connections, type Lane, type Send } from "./connections.ts";
+import { hasCode, isRetriable, KafkaError, NO_ANSWER, topicError, unknownTopic } from "./errors.ts";
+import { retry } from "./retry.ts";
+import type { Security } from "./security.ts";
+import type { Address, KafkaSettings } from "./settings.ts";
+
+const OPEN_TIMEOUT_MS = 2000;
+const COORDINATOR_TYPES = { group: 0, transaction: 1 } as const;
+
+export type Metadata = metadataV10.MetadataResponse;
+export type TopicMetadata = metadataV10.MetadataResponseTopic;
+export type Leader = Readonly<{ nodeId: number; epoch: number; topicId: string }>;
+
+/** Asks one broker, and never creates a topic. Each topic in the answer has its own error code. */
+export function requestMetadata(send: Send, topics: string[] | null): Promise<Metadata> {
+  return send(metadataV10.api, topics, false, false, false).catch((error) => {
+    if (error instanceof KafkaError && error.response) return error.response as Metadata;
+    throw error;
+  });
+}
+
+/** Shares one look-up among its callers and keeps the answer, but not a failure. */
+function cached<T>(cache: Map<string, Promise<T>>, key: string, load: () => Promise<T>): Promise<T> {
+  let answer = cache.get(key);
+  if (!answer) {
+    answer = load();
+    cache.set(key, answer);
+    answer.catch(() => cache.delete(key));
+  }
+  return answer;
+}
+
+/** Knows which broker leads or coordinates what. Each method makes one attempt; callers retry. */
+export class Cluster {
+  private readonly connections: Connections;
+  private brokers = new Map<number, Address>();
+  private readonly topics = new Map<string, Promise<TopicMetadata>>();
+  private readonly coordinators = new Map<string, Promise<Address>>();
+  /** The broker that gets the requests that any can answer, until it fails. */
+  private contact: Address;
+  private contactsTried = 0;
+
+  constructor(
+    readonly settings: KafkaSettings,
+    security: Security,
+  ) {
+    this.connections = new Connections(settings, security);
+    this.contact = settings.bootstrap[0];
+  }
+
+  /** Finds a bootstrap server that answers, and gives the cluster's id. */
+  async open(): Promise<string> {
+    const greet = async (address: Address): Promise<[Address, Metadata]> => [
+      address,
+      await retry(OPEN_TIMEOUT_MS, () => requestMetadata(this.connections.to(address, "lookup"), [])),
+    ];
+    const [address, metadata] = await Promise.any(this.settings.bootstrap.map(greet)).catch(({ errors }) => {
+      this.close();
+      const reasons = (errors as Error[]).map(({ message }) => message).join("; ");
+      const hint = reasons.includes("Connection closed")
+        ? ". Check security.protocol, and that Kafka is 3.0 or later."
+        : "";
+      throw new LogError(reasons + hint);
+    });
+    this.contact = address;
+    this.learn(metadata);
+    return metadata.clusterId ?? "";
+  }
+
+  close(): void {
+    this.connections.close();
+  }
+
+  /** Retries a look-up through an outage. */
+  retry<T>(attempt: () => Promise<T>): Promise<T> {
+    return retry(this.settings.apiTimeoutMs, attempt);
+  }
+
+  broker(nodeId: number, lane: Lane): Send {
+    const address = this.brokers.get(nodeId);
+    if (address) return this.connections.to(address, lane);
+    return () => Promise.reject(new KafkaError(NO_ANSWER, `Kafka's broker ${nodeId} is not available`));
+  }
+
+  anyBroker(lane: Lane): Send {
+    return (api, ...args) => {
+      const { contact } = this;
+      const send = this.connections.to(contact, lane);
+      return send(api, ...args).catch((error) => {
+        if (hasCode(error, NO_ANSWER) && this.contact === contact) {
+          const known = [...this.brokers.values(), ...this.settings.bootstrap];
+          this.contact = known[this.contactsTried++ % known.length];
+        }
+        throw error;
+      });
+    };
+  }
+
+  async everyBroker(lane: Lane): Promise<Send[]> {
+    return (await this.metadata([])).brokers.map((address) => this.connections.to(address, lane));
+  }
+
+  coordinator(type: keyof typeof COORDINATOR_TYPES, id: string, lane: Lane): Send {
+    const key = `${type} ${id}`;
+    const find = async (): Promise<Address> =>
+      (await this.anyBroker("lookup")(findCoordinatorV3.api, COORDINATOR_TYPES[type], [id])).coordinators[0];
+    return async (api, ...args) => {
+      const send = this.connections.to(await cached(this.coordinators, key, find), lane);
+      return send(api, ...args).catch((error) => {
+        const isBusy = hasCode(error, "CONCURRENT_TRANSACTIONS", "UNSTABLE_OFFSET_COMMIT");
+        if (isRetriable(error) && !isBusy) this.coordinators.delete(key);
+        throw error;
+      });
+    };
+  }
+
+  /** As of now. `null` asks for all topics. */
+  async metadata(topics: string[] | null): Promise<Metadata> {
+    return this.learn(await requestMetadata(this.anyBroker("lookup"), topics));
+  }
+
+  /** As last seen. Whoever finds it out of date calls `forget`. */
+  topic(name: string): Promise<TopicMetadata> {
+    return cached(this.topics, name, () => this.currentTopic(name));
+  }
+
+  async currentTopic(name: string): Promise<TopicMetadata> {
+    const [topic] = (await this.metadata([name])).topics;
+    if (topic.errorCode !== 0) throw topicError(topic.errorCode, name);
+    topic.partitions.sort((a, b) => a.partitionIndex - b.partitionIndex);
+    return topic;
+  }
+
+  forget(topic: string): void {
+    this.topics.delete(topic);
+  }
+
+  async leader({ topic, partition }: TopicPartition): Promise<Leader> {
+    const { topicId, partitions } = await this.topic(topic);
+    const found = partitions[partition];
+    if (found && found.leaderId >= 0) return { nodeId: found.leaderId, epoch: found.leaderEpoch, topicId };
+    this.forget(topic);
+    if (!found) throw unknownTopic(topic, partition);
+    throw new KafkaError("LEADER_NOT_AVAILABLE", `Topic ${topic}, partition ${partition}, has no leader`);
+  }
+
+  private learn(metadata: Metadata): Metadata {
+    this.brokers = new Map(metadata.brokers.map((broker) => [broker.nodeId, broker]));
+    return metadata;
+  }
+}

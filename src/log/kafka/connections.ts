@@ -1,0 +1,101 @@
+import { Connection } from "@platformatic/kafka";
+import { LogError } from "../log.ts";
+import { translate } from "./errors.ts";
+import type { Security } from "./security.ts";
+import { type Address, addressText, type KafkaSettings } from "./settings.ts";
+
+/** How long a group waits for its members to commit and join again. */
+export const REBALANCE_TIMEOUT_MS = 60_000;
+const CONNECT_TIMEOUT_MS = 5000;
+const IDLE_MS = 60_000;
+
+/**
+ * A broker serves each connection one request at a time, so traffic that waits is kept from traffic that must not.
+ * A lane opens up to this many connections to a broker before its requests queue behind each other.
+ */
+const LANE_WIDTHS = {
+  lookup: 1,
+  heartbeat: 1,
+  write: 8,
+  fetch: Number.POSITIVE_INFINITY,
+  waiting: Number.POSITIVE_INFINITY,
+} as const;
+export type Lane = keyof typeof LANE_WIDTHS;
+
+/** One version of one request, as the client library declares them. */
+export type Api<Args extends unknown[], Response> = Readonly<{
+  async: (connection: Connection, ...args: Args) => Promise<Response>;
+}>;
+
+/** Makes one attempt at a request, to a broker that is already chosen. */
+export type Send = <Args extends unknown[], Response>(api: Api<Args, Response>, ...args: Args) => Promise<Response>;
+
+type Line = { connection: Connection; connected: Promise<void>; requests: number };
+
+export class Connections {
+  private readonly lanes = new Map<string, Set<Line>>();
+  private closed = false;
+
+  constructor(
+    private readonly settings: KafkaSettings,
+    private readonly security: Security,
+  ) {}
+
+  to(address: Address, lane: Lane): Send {
+    return async (api, ...args) => {
+      this.assertOpen();
+      const line = this.lineTo(address, lane);
+      line.requests++;
+      try {
+        await line.connected;
+        return await api.async(line.connection, ...args);
+      } catch (error) {
+        this.assertOpen();
+        throw translate(error, addressText(address));
+      } finally {
+        line.requests--;
+      }
+    };
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const lines of this.lanes.values()) {
+      // With an error, so that a connection that is still being made ends as well.
+      for (const { connection } of lines) connection.socket?.destroy(new Error("closed"));
+    }
+  }
+
+  private assertOpen(): void {
+    if (this.closed) throw new LogError("The log is closed");
+  }
+
+  /** Prefers the oldest idle connection, so that those opened for a burst time out. */
+  private lineTo(address: Address, lane: Lane): Line {
+    const key = `${lane} ${address.host} ${address.port}`;
+    const lines = this.lanes.get(key) ?? new Set();
+    this.lanes.set(key, lines);
+    let best: Line | undefined;
+    for (const line of lines) if (!best || line.requests < best.requests) best = line;
+    return best && (best.requests === 0 || lines.size >= LANE_WIDTHS[lane]) ? best : this.open(address, lane, lines);
+  }
+
+  private open({ host, port }: Address, lane: Lane, lines: Set<Line>): Line {
+    const connection = new Connection(this.settings.clientId, {
+      ...this.security,
+      connectTimeout: CONNECT_TIMEOUT_MS,
+      requestTimeout: this.settings.requestTimeoutMs + (lane === "waiting" ? REBALANCE_TIMEOUT_MS : 0),
+      connectionsMaxIdle: IDLE_MS,
+      maxInflights: 1000,
+    });
+    const connected = new Promise<void>((resolve, reject) => {
+      connection.connect(host, port, (error) => (error ? reject(error) : resolve()));
+    });
+    const line = { connection, connected, requests: 0 };
+    const drop = (): boolean => lines.delete(line);
+    connection.on("error", drop).on("closing", drop).on("close", drop);
+    connected.catch(drop);
+    lines.add(line);
+    return line;
+  }
+}

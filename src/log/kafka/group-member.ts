@@ -1,0 +1,168 @@
+import {
+  type Assignment,
+  FencedError,
+  type GroupMember,
+  type GroupOptions,
+  LogError,
+  type OutgoingBatch,
+  type Position,
+} from "../log.ts";
+import type { Cluster } from "./cluster.ts";
+import { hasCode } from "./errors.ts";
+import { memberNameIn, type Share, transactionalIdOf } from "./group-protocol.ts";
+import { GroupSeat } from "./group-seat.ts";
+import { Outbox, type PartitionEnd } from "./outbox.ts";
+import { fetchPositions, type Membership } from "./positions.ts";
+import { endsWithin, retry } from "./retry.ts";
+import { AtLeastOnceSession, abortAbandoned, TransactionalSession } from "./transactions.ts";
+
+const SWEEP_INTERVAL_MS = 500;
+const LEAVE_STEP_TIMEOUT_MS = 2500;
+
+/** The member lost its place or its transaction, and nothing else is wrong. */
+const FENCED = [
+  "GROUP_ID_NOT_FOUND",
+  "ILLEGAL_GENERATION",
+  "INVALID_PRODUCER_EPOCH",
+  "INVALID_PRODUCER_ID_MAPPING",
+  "INVALID_TXN_STATE",
+  "OUT_OF_ORDER_SEQUENCE_NUMBER",
+  "PRODUCER_FENCED",
+  "REBALANCE_IN_PROGRESS",
+  "TRANSACTION_ABORTABLE",
+  "UNKNOWN_MEMBER_ID",
+  "UNKNOWN_PRODUCER_ID",
+];
+
+export class KafkaGroupMember implements GroupMember {
+  mustSync = true;
+  private readonly seat: GroupSeat;
+  private readonly outbox: Outbox;
+  private membership: Membership | undefined;
+  private running: readonly string[] = [];
+  /** Whether the group has begun to rebalance since the last join. */
+  private isOutdated = false;
+  private failure: Error | undefined;
+  private readonly rejections = new Set<(error: Error) => void>();
+  private leaving: Promise<void> | undefined;
+
+  constructor(
+    private readonly cluster: Cluster,
+    private readonly options: GroupOptions,
+    private readonly onLeft: () => void,
+  ) {
+    const { groupId, exactlyOnce } = options;
+    this.seat = new GroupSeat(cluster, options, {
+      rebalancing: () => this.requestSync(),
+      lost: (error) => {
+        this.fail(error);
+        this.requestSync();
+      },
+    });
+    const session = exactlyOnce
+      ? new TransactionalSession(cluster, transactionalIdOf(groupId, this.seat.name), groupId)
+      : new AtLeastOnceSession(cluster);
+    this.outbox = new Outbox(cluster, session);
+  }
+
+  sync(): Promise<Assignment> {
+    return this.unlessSpent(async () => {
+      for (;;) {
+        const [membership, share] = await this.seat.join(this.running);
+        this.isOutdated = false;
+        const positions = await this.stablePositions(share);
+        if (!positions || this.isOutdated) continue;
+        this.membership = membership;
+        this.running = share.taskIds;
+        this.mustSync = false;
+        return { taskIds: share.taskIds, positions };
+      }
+    });
+  }
+
+  send(batch: OutgoingBatch): void {
+    if (!this.failure) this.outbox.send(batch);
+  }
+
+  ready(): Promise<void> {
+    return this.unlessSpent(() => this.outbox.ready());
+  }
+
+  commit(positions: readonly Position[]): Promise<PartitionEnd[]> {
+    return this.unlessSpent(async () => {
+      if (!this.membership) throw new Error("A member must sync before it commits");
+      return this.outbox.commit(this.membership, positions);
+    });
+  }
+
+  leave(): Promise<void> {
+    this.leaving ??= this.abortAndLeave();
+    return this.leaving;
+  }
+
+  private async abortAndLeave(): Promise<void> {
+    const reason = this.fail(new FencedError(`This worker has left group ${this.options.groupId}`));
+    await endsWithin(LEAVE_STEP_TIMEOUT_MS, this.outbox.abort(reason));
+    await endsWithin(LEAVE_STEP_TIMEOUT_MS, this.seat.leave());
+    this.onLeft();
+  }
+
+  /** Gives nothing if the group rebalances first, as it must when the transaction in the way is a dead member's. */
+  private async stablePositions({ taskIds, roster }: Share): Promise<Position[] | undefined> {
+    const { groupId, tasks } = this.options;
+    const inputs = taskIds.flatMap((id) => {
+      const task = tasks.find((each) => each.id === id);
+      if (!task)
+        throw new LogError(`The servers of group ${groupId} disagree on its tasks: this one has no task ${id}`);
+      return task.inputs;
+    });
+    const isAbandoned = (transactionalId: string): boolean => {
+      const name = memberNameIn(groupId, transactionalId);
+      if (name === undefined || this.failure) return false;
+      // Before our first sync, a transaction under our own name is our former self's.
+      return name === this.seat.name ? !this.membership : !roster.includes(name);
+    };
+    const fetch = (): Promise<Position[]> => fetchPositions(this.cluster, groupId, inputs);
+    return this.cluster.retry(async () => {
+      if (this.isOutdated || this.failure) return undefined;
+      await abortAbandoned(this.cluster, isAbandoned);
+      return inputs.length === 0 ? [] : retry(SWEEP_INTERVAL_MS, fetch);
+    });
+  }
+
+  private requestSync(): void {
+    this.isOutdated = true;
+    if (this.mustSync) return;
+    this.mustSync = true;
+    this.options.wake();
+  }
+
+  /** Rejects as soon as the member fails or leaves, and spends the member if `work` fails. */
+  private unlessSpent<T>(work: () => Promise<T>): Promise<T> {
+    if (this.failure) return Promise.reject(this.failure);
+    return new Promise((resolve, reject) => {
+      this.rejections.add(reject);
+      work()
+        .then(resolve, (error) => this.fail(error))
+        .then(() => this.rejections.delete(reject));
+    });
+  }
+
+  private fail(error: unknown): Error {
+    this.failure ??= this.explain(error);
+    this.seat.stop();
+    for (const reject of this.rejections) reject(this.failure);
+    return this.failure;
+  }
+
+  private explain(error: unknown): Error {
+    const { groupId, serverId } = this.options;
+    // Joining again at once would only evict the other server in turn, so this is no FencedError.
+    if (hasCode(error, "FENCED_INSTANCE_ID")) {
+      return new LogError(`Another server with the id ${serverId} has taken this one's place in group ${groupId}`);
+    }
+    if (hasCode(error, ...FENCED))
+      return new FencedError(`This worker was fenced from group ${groupId} (${error.code})`);
+    return error as Error;
+  }
+}

@@ -1,0 +1,87 @@
+/** What members tell each other: standard consumer payloads, which lag tools can read, with our part as user data. */
+import {
+  decodeConsumerProtocolAssignment,
+  decodeConsumerProtocolSubscription,
+  encodeConsumerProtocolAssignment,
+  encodeConsumerProtocolSubscription,
+  type joinGroupV5,
+  type syncGroupV3,
+} from "@platformatic/kafka";
+import { LogError, type TaskSpec } from "../log.ts";
+import { assignTasks, type Candidate } from "./assignor.ts";
+import { byTopic } from "./partitions.ts";
+
+export const PROTOCOL_TYPE = "consumer";
+export const PROTOCOL_NAME = "freshet";
+const VERSION = 1;
+
+export type Subscription = Candidate &
+  Readonly<{
+    /** Stands for the member's list of tasks. */
+    fingerprint: string;
+    /** Differs each time, as a coordinator ignores a join that says nothing new. */
+    nonce: string;
+  }>;
+
+export type Share = Readonly<{
+  taskIds: readonly string[];
+  /** The names of all members. */
+  roster: readonly string[];
+  /** From the subscription that this answers, which for a restarted member may be its former self's. */
+  fingerprint: string;
+}>;
+
+/** Holds one colon, so that it can be told from the group id that it follows in a transactional id. */
+export function memberName({ serverId, workerIndex }: Pick<Candidate, "serverId" | "workerIndex">): string {
+  return `${encodeURIComponent(serverId)}:${workerIndex}`;
+}
+
+export function transactionalIdOf(groupId: string, name: string): string {
+  return `${groupId}:${name}`;
+}
+
+export function memberNameIn(groupId: string, transactionalId: string): string | undefined {
+  const name = transactionalId.slice(groupId.length + 1);
+  return /^[^:]*:\d+$/.test(name) && transactionalIdOf(groupId, name) === transactionalId ? name : undefined;
+}
+
+function encode(data: Subscription | Share): Buffer {
+  return Buffer.concat([Buffer.of(VERSION), Buffer.from(JSON.stringify(data))]);
+}
+
+function decode<T>(userData: Buffer): T {
+  if (userData[0] === VERSION) return JSON.parse(userData.toString("utf8", 1));
+  throw new LogError(`A member of the query's group speaks version ${userData[0]} of its protocol, not ${VERSION}`);
+}
+
+export function encodeSubscription(tasks: readonly TaskSpec[], subscription: Subscription): Buffer {
+  const topics = new Set(tasks.flatMap(({ inputs }) => inputs.map(({ topic }) => topic)));
+  return encodeConsumerProtocolSubscription({ version: 0, topics: [...topics], userData: encode(subscription) });
+}
+
+/** The leader's part. */
+export function encodeShares(
+  groupId: string,
+  tasks: readonly TaskSpec[],
+  members: readonly joinGroupV5.JoinGroupResponseMember[],
+): syncGroupV3.SyncGroupRequestAssignment[] {
+  const candidates = members.map(({ memberId, metadata }) => ({
+    ...decode<Subscription>(decodeConsumerProtocolSubscription(metadata).userData),
+    memberId,
+  }));
+  const roster = candidates.map(memberName);
+  const inputs = new Map(tasks.map((task) => [task.id, task.inputs]));
+  return Array.from(assignTasks(groupId, [...inputs.keys()], candidates), ([{ memberId, fingerprint }, taskIds]) => {
+    const topics = byTopic(
+      taskIds.flatMap((id) => inputs.get(id) ?? []),
+      ({ partition }) => partition,
+    );
+    const assignedPartitions = topics.map(({ name, partitions }) => ({ topic: name, partitions }));
+    const userData = encode({ taskIds, roster, fingerprint });
+    return { memberId, assignment: encodeConsumerProtocolAssignment({ version: 0, assignedPartitions, userData }) };
+  });
+}
+
+export function decodeShare(assignment: Buffer): Share | undefined {
+  return assignment.length === 0 ? undefined : decode(decodeConsumerProtocolAssignment(assignment).userData);
+}

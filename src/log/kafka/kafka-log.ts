@@ -1,0 +1,82 @@
+import { deleteGroupsV2, listGroupsV4 } from "@platformatic/kafka";
+import type {
+  GroupMember,
+  GroupOptions,
+  Log,
+  OutgoingBatch,
+  PartitionReader,
+  Position,
+  TopicPartition,
+} from "../log.ts";
+import { Cluster } from "./cluster.ts";
+import { tolerate } from "./errors.ts";
+import { Fetcher } from "./fetcher.ts";
+import { KafkaGroupMember } from "./group-member.ts";
+import { fetchPositions } from "./positions.ts";
+import { IdempotentSession, Producer } from "./producer.ts";
+import { parseSecurity } from "./security.ts";
+import { type Properties, parseSettings } from "./settings.ts";
+import { TopicAdmin } from "./topic-admin.ts";
+
+class KafkaLog extends TopicAdmin implements Log {
+  readonly kind = "kafka";
+  private readonly fetcher: Fetcher;
+  private readonly producer: Producer;
+  private readonly members = new Set<GroupMember>();
+
+  constructor(
+    cluster: Cluster,
+    readonly clusterId: string,
+  ) {
+    super(cluster);
+    this.fetcher = new Fetcher(cluster);
+    this.producer = new Producer(cluster, new IdempotentSession(cluster));
+  }
+
+  async append(batches: readonly OutgoingBatch[]): Promise<number[]> {
+    const writes = batches.map((batch) => this.producer.write(batch));
+    // Even on failure, nothing is still being written when the caller hears of it.
+    await Promise.allSettled(writes);
+    return (await Promise.all(writes)).map(({ first }) => first);
+  }
+
+  read(partition: TopicPartition, fromOffset: number, wake: () => void): PartitionReader {
+    return this.fetcher.read(partition, fromOffset, wake);
+  }
+
+  joinGroup(options: GroupOptions): GroupMember {
+    const member: GroupMember = new KafkaGroupMember(this.cluster, options, () => this.members.delete(member));
+    this.members.add(member);
+    return member;
+  }
+
+  committedPositions(groupId: string): Promise<Position[]> {
+    return this.cluster.retry(() => fetchPositions(this.cluster, groupId)).catch(tolerate([], "GROUP_ID_NOT_FOUND"));
+  }
+
+  listGroups(): Promise<string[]> {
+    return this.cluster.retry(async () => {
+      const brokers = await this.cluster.everyBroker("lookup");
+      const answers = await Promise.all(brokers.map((send) => send(listGroupsV4.api, [], [])));
+      return [...new Set(answers.flatMap(({ groups }) => groups.map(({ groupId }) => groupId)))];
+    });
+  }
+
+  async deleteGroup(groupId: string): Promise<void> {
+    const send = this.cluster.coordinator("group", groupId, "write");
+    await this.cluster
+      .retry(() => send(deleteGroupsV2.api, [groupId]))
+      .catch(tolerate(undefined, "GROUP_ID_NOT_FOUND"));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.members].map((member) => member.leave()));
+    this.cluster.close();
+  }
+}
+
+/** Needs Kafka 3.0 or later. */
+export async function openKafkaLog(properties: Properties): Promise<Log> {
+  const cluster = new Cluster(parseSettings(properties), parseSecurity(properties));
+  return new KafkaLog(cluster, await cluster.open());
+}

@@ -1,0 +1,170 @@
+import {
+  ConfigResourceTypes,
+  createTopicsV5,
+  deleteRecordsV2,
+  deleteTopicsV4,
+  describeConfigsV4,
+  listOffsetsV5,
+} from "@platformatic/kafka";
+import type { PartitionOffsets, TopicConfig, TopicInfo, TopicPartition, TopicSpec } from "../log.ts";
+import { type Cluster, requestMetadata, type TopicMetadata } from "./cluster.ts";
+import { hasCode, KafkaError, NO_ANSWER, tolerate, UNKNOWN_TOPIC, unknownTopic } from "./errors.ts";
+import { groupBy } from "./partitions.ts";
+import { READ_COMMITTED } from "./raw-batches.ts";
+import { retry } from "./retry.ts";
+
+const DURABLE_REPLICAS = 3;
+const BROKER_DEFAULT = -1;
+const PROPAGATION_TIMEOUT_MS = 10_000;
+const NO_SUCH_TOPIC = [UNKNOWN_TOPIC, "INVALID_TOPIC_EXCEPTION"];
+
+/** Isolation level and timestamp for the start, stable and end offsets. In this order they cannot cross. */
+const OFFSET_QUERIES = [
+  [0, -2n],
+  [READ_COMMITTED, -1n],
+  [0, -1n],
+] as const;
+
+function infoOf({ name, topicId, partitions }: TopicMetadata): TopicInfo {
+  const replicas = partitions[0]?.replicaNodes.length ?? 0;
+  return { name: name ?? "", id: topicId, partitions: partitions.length, replicas };
+}
+
+export class TopicAdmin {
+  constructor(protected readonly cluster: Cluster) {}
+
+  async listTopics(): Promise<TopicInfo[]> {
+    const { topics } = await this.cluster.retry(() => this.cluster.metadata(null));
+    return topics.filter(({ isInternal, errorCode }) => !isInternal && errorCode === 0).map(infoOf);
+  }
+
+  describeTopic(name: string): Promise<TopicInfo | undefined> {
+    return this.cluster.retry(async () => {
+      const info = await this.cluster.currentTopic(name).then(infoOf, tolerate(undefined, ...NO_SUCH_TOPIC));
+      // Whoever asks is about to use the topic, which another thread may have replaced.
+      this.cluster.forget(name);
+      return info;
+    });
+  }
+
+  async topicConfig(name: string): Promise<TopicConfig> {
+    const configurationKeys = ["cleanup.policy", "retention.ms"];
+    const resource = { resourceType: ConfigResourceTypes.TOPIC, resourceName: name, configurationKeys };
+    const { results } = await this.onTopic(name, () =>
+      this.cluster.anyBroker("lookup")(describeConfigsV4.api, [resource], false, false),
+    );
+    const [policy, retention] = configurationKeys.map(
+      (key) => results[0].configs.find((config) => config.name === key)?.value ?? "",
+    );
+    const compacted = policy.includes("delete") ? "compact,delete" : "compact";
+    return { cleanupPolicy: policy.includes("compact") ? compacted : "delete", retentionMs: Number(retention) };
+  }
+
+  async createTopic(spec: TopicSpec): Promise<boolean> {
+    const created = await this.cluster
+      .retry(async () => {
+        const replicas = spec.replicas === "durable" ? await this.durableReplicas(spec) : spec.replicas;
+        await this.requestTopic(spec, replicas ?? BROKER_DEFAULT, false);
+        return true;
+      })
+      .catch(tolerate(false, "TOPIC_ALREADY_EXISTS"));
+    await this.untilBrokersAgree(spec.name, true);
+    await this.offsets(spec.name);
+    return created;
+  }
+
+  async deleteTopic(name: string): Promise<void> {
+    const send = this.cluster.anyBroker("waiting");
+    await this.cluster.retry(() =>
+      send(deleteTopicsV4.api, [{ name }], this.cluster.settings.requestTimeoutMs).catch(
+        tolerate(undefined, ...NO_SUCH_TOPIC),
+      ),
+    );
+    await this.untilBrokersAgree(name, false);
+  }
+
+  /** One round trip: the leaders as last seen are asked while we check that the topic is still the same. */
+  offsets(topic: string): Promise<PartitionOffsets[]> {
+    return this.onTopic(topic, async () => {
+      const known = await this.cluster.topic(topic);
+      const [current, offsets] = await Promise.all([this.cluster.currentTopic(topic), this.listOffsets(topic, known)]);
+      if (current.topicId === known.topicId && current.partitions.length === offsets.length) return offsets;
+      throw new KafkaError("INCONSISTENT_TOPIC_ID", `Topic ${topic} keeps changing`);
+    });
+  }
+
+  async purge({ topic, partition }: TopicPartition, offset: number): Promise<void> {
+    const topics = [{ name: topic, partitions: [{ partitionIndex: partition, offset: BigInt(offset) }] }];
+    await this.onTopic(topic, async () => {
+      const send = this.cluster.broker((await this.cluster.leader({ topic, partition })).nodeId, "waiting");
+      await send(deleteRecordsV2.api, topics, this.cluster.settings.requestTimeoutMs);
+    });
+  }
+
+  private onTopic<T>(topic: string, attempt: () => Promise<T>): Promise<T> {
+    return this.cluster.retry(() =>
+      attempt().catch((error) => {
+        this.cluster.forget(topic);
+        throw hasCode(error, UNKNOWN_TOPIC) && error.response ? unknownTopic(topic) : error;
+      }),
+    );
+  }
+
+  private async listOffsets(name: string, { partitions }: TopicMetadata): Promise<PartitionOffsets[]> {
+    const found = partitions.map((): number[] => []);
+    const requests = [...groupBy(partitions, ({ leaderId }) => leaderId)].flatMap(([leaderId, led]) =>
+      OFFSET_QUERIES.map(async ([isolation, timestamp], query) => {
+        const wanted = led.map(({ partitionIndex, leaderEpoch }) => ({
+          partitionIndex,
+          currentLeaderEpoch: leaderEpoch,
+          timestamp,
+        }));
+        const send = this.cluster.broker(leaderId, "lookup");
+        const { topics } = await send(listOffsetsV5.api, -1, isolation, [{ name, partitions: wanted }]);
+        for (const { partitionIndex, offset } of topics[0].partitions) found[partitionIndex][query] = Number(offset);
+      }),
+    );
+    await Promise.all(requests);
+    return found.map(([start, stable, end]) => ({ start, stable: Math.max(start, stable), end }));
+  }
+
+  private async requestTopic(spec: TopicSpec, replicas: number, validateOnly: boolean): Promise<number> {
+    const configs = [{ name: "cleanup.policy", value: spec.cleanupPolicy as string }];
+    if (spec.retentionMs !== undefined) configs.push({ name: "retention.ms", value: String(spec.retentionMs) });
+    const topic = {
+      name: spec.name,
+      numPartitions: spec.partitions,
+      replicationFactor: replicas,
+      assignments: [],
+      configs,
+    };
+    const send = this.cluster.anyBroker("waiting");
+    const { topics } = await send(createTopicsV5.api, [topic], this.cluster.settings.requestTimeoutMs, validateOnly);
+    return topics[0].replicationFactor;
+  }
+
+  /** A dry run tells the broker's default, and also counts brokers that are down for the moment. */
+  private async durableReplicas(spec: TopicSpec): Promise<number> {
+    const usual = await this.requestTopic(spec, BROKER_DEFAULT, true);
+    if (usual >= DURABLE_REPLICAS) return usual;
+    return this.requestTopic(spec, DURABLE_REPLICAS, true).then(
+      () => DURABLE_REPLICAS,
+      tolerate(BROKER_DEFAULT, "INVALID_REPLICATION_FACTOR"),
+    );
+  }
+
+  /** So that another thread or server finds what we left, whichever broker it asks. */
+  private async untilBrokersAgree(name: string, exists: boolean): Promise<void> {
+    const lagging = new KafkaError("LEADER_NOT_AVAILABLE", `Kafka's brokers disagree on topic ${name}`);
+    const brokers = await this.cluster.retry(() => this.cluster.everyBroker("lookup"));
+    await Promise.allSettled(
+      brokers.map((send) =>
+        retry(PROPAGATION_TIMEOUT_MS, async () => {
+          const metadata = await requestMetadata(send, [name]).catch(tolerate(undefined, NO_ANSWER));
+          if (metadata && (metadata.topics[0].errorCode === 0) !== exists) throw lagging;
+        }),
+      ),
+    );
+    this.cluster.forget(name);
+  }
+}
