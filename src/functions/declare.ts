@@ -47,7 +47,12 @@ export type Fold<State extends Value = Value, Arguments extends Row = Row> = {
 };
 
 /** The engine uses `fold` where it is enough, else `ofDistinct` over the first argument. */
-export type AggregateBody = Readonly<{ fold?: Fold; ofDistinct?: (values: DistinctValues) => Value }>;
+export type AggregateBody = Readonly<{
+  fold?: Fold;
+  /** Cheaper than `fold`, with a state of its own. The engine uses it instead where no row is ever taken back. */
+  appendOnlyFold?: Fold;
+  ofDistinct?: (values: DistinctValues) => Value;
+}>;
 
 /**
  * Shown in the reference and run as a test. `result` is the value as REST shows it in JSON.

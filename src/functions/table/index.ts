@@ -1,1 +1,2 @@
+export * from "./cube-explode.ts";
 export * from "./explode.ts";

@@ -1,4 +1,4 @@
-import type { AggregateBody, CallSite, Overload, SqlFunction } from "../../functions/declare.ts";
+import type { CallSite, Overload, SqlFunction } from "../../functions/declare.ts";
 import type { Parameter } from "../../functions/pattern.ts";
 import { type Argument, resolveOverload } from "../../functions/resolve.ts";
 import type { CallExpr, Expr } from "./expr.ts";
@@ -45,9 +45,4 @@ export function plannedCall<Kind extends SqlFunction["kind"]>(
   }
   const { overload, parameters } = match;
   return { overload, parameters, bind: () => overload.bind(callSite(call.args, settings), call.type) };
-}
-
-/** What an aggregate call does. It can retract if it has `fold.remove` or `ofDistinct`. */
-export function aggregateBody(call: CallExpr, context: FunctionContext): AggregateBody {
-  return plannedCall(call, "AGGREGATE", context).bind();
 }

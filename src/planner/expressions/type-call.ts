@@ -70,8 +70,16 @@ function pendingArguments(call: Call, declared: SqlFunction, typing: Typing): Pe
   });
 }
 
-export function typeCallOf(declared: SqlFunction, node: Call, typing: Typing): CallExpr {
+/** As in ksqlDB, `MAX(*)` and `MAX()` aggregate ROWTIME. */
+function withDefaultArgument(call: Call, declared: SqlFunction): Call {
+  if (declared.kind !== "AGGREGATE" || call.args.length > 0) return call;
+  if (declared.overloads.some(({ parameters }) => parameters.length === 0)) return call;
+  return { ...call, args: [{ kind: "column", name: "ROWTIME", span: call.span }] };
+}
+
+export function typeCallOf(declared: SqlFunction, call: Call, typing: Typing): CallExpr {
   const { name } = declared;
+  const node = withDefaultArgument(call, declared);
   const pending = pendingArguments(node, declared, typing);
   const match = resolveOverload<unknown>(
     declared.overloads,
