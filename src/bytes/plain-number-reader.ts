@@ -1,13 +1,26 @@
-import { wordsOf } from "./words.ts";
+import { firstFlagged, wordsOf } from "./words.ts";
 
 /** Every power of ten that a double holds exactly. */
 export const POWERS_OF_TEN = Float64Array.from({ length: 23 }, (_, exponent) => Number(`1e${exponent}`));
+
+/** The number whose four decimal digits are the bytes of `digits`, lowest byte first. */
+function fourDigits(digits: number): number {
+  const pairs = (Math.imul(digits, 10) + (digits >> 8)) & 0x00ff00ff;
+  return Math.imul(pairs, 0x00640001) >> 16;
+}
+
+/** Fewer than four bytes at the end of a buffer, as a little-endian word. */
+function lastBytes(bytes: Buffer, start: number): number {
+  let word = 0;
+  for (let at = bytes.length - 1; at >= start; at--) word = (word << 8) | bytes[at];
+  return word;
+}
 
 /**
  * Reads the usual numbers of text formats, such as `-12.50`, straight from `bytes[at, end)`.
  *
  * A method gives `undefined` and stays in place for any number that it cannot read exactly, and for one with an
- * exponent or a leading zero, so that its caller can take a general path.
+ * exponent or a leading zero, or that seems to go on past `end`, so that its caller can take a general path.
  */
 export class PlainNumberReader {
   bytes: Buffer = Buffer.alloc(0);
@@ -15,6 +28,8 @@ export class PlainNumberReader {
   words = wordsOf(this.bytes);
   at = 0;
   end = 0;
+  /** The last position at which `words` holds four bytes. */
+  private lastWord = -1;
   private scale = 0;
   private numberEnd = 0;
 
@@ -22,6 +37,7 @@ export class PlainNumberReader {
     if (bytes !== this.bytes) {
       this.bytes = bytes;
       this.words = wordsOf(bytes);
+      this.lastWord = bytes.length - 4;
     }
     this.at = start;
     this.end = end;
@@ -52,30 +68,31 @@ export class PlainNumberReader {
 
   /** The digits as one integer, exact if it is safe, or NaN. Sets `scale` and `numberEnd`. */
   private unscaled(): number {
-    const { bytes, words, end } = this;
-    let at = this.at;
-    const negative = bytes[at] === 0x2d;
-    if (negative) at++;
-    const first = at;
+    const { words, lastWord } = this;
+    const negative = this.bytes[this.at] === 0x2d;
+    const first = negative ? this.at + 1 : this.at;
+    let at = first;
     let value = 0;
-    for (; at + 4 <= end; at += 4) {
-      const word = words.getInt32(at, true);
+    let fractionStart = 0;
+    for (;;) {
+      const word = at <= lastWord ? words.getInt32(at, true) : lastBytes(this.bytes, at);
       const digits = (word - 0x30303030) | 0;
-      if (((digits | (word + 0x46464646)) & 0x80808080) !== 0) break;
-      const pairs = (Math.imul(digits, 10) + (digits >> 8)) & 0x00ff00ff;
-      value = value * 10_000 + ((pairs & 0xff) * 100 + (pairs >> 16));
+      const others = (digits | (word + 0x46464646)) & 0x80808080;
+      if (at === first && (word & 0xf0ff) === 0x3030) return Number.NaN;
+      if (others === 0) {
+        value = value * 10_000 + fourDigits(digits);
+        at += 4;
+        continue;
+      }
+      const count = firstFlagged(others);
+      value = value * POWERS_OF_TEN[count] + fourDigits((digits << 8) << (24 - 8 * count));
+      at += count;
+      const next = (word >> (8 * count)) & 0xff;
+      if (at === first || at === fractionStart || at > this.end || (next | 0x20) === 0x65) return Number.NaN;
+      if (next !== 0x2e || fractionStart > 0) break;
+      fractionStart = ++at;
     }
-    let point = -1;
-    for (; at < end; at++) {
-      const digit = bytes[at] - 0x30;
-      if (digit >= 0 && digit <= 9) value = value * 10 + digit;
-      else if (digit === -2 && point < 0) point = at;
-      else if ((bytes[at] | 0x20) === 0x65) return Number.NaN;
-      else break;
-    }
-    const wholeDigits = (point < 0 ? at : point) - first;
-    if (wholeDigits === 0 || point === at - 1 || (wholeDigits > 1 && bytes[first] === 0x30)) return Number.NaN;
-    this.scale = point < 0 ? 0 : at - point - 1;
+    this.scale = fractionStart > 0 ? at - fractionStart : 0;
     this.numberEnd = at;
     return negative ? -value : value;
   }

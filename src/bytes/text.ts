@@ -1,16 +1,20 @@
-const char = String.fromCharCode;
+/** Up to this many bytes, a call into the runtime costs more than the text. */
+const SHORT_TEXT = 24;
 
-/** Decodes UTF-8. Short ASCII, which most keys are, avoids the call into the runtime that costs more than the text. */
+type AsciiReader = (bytes: Buffer, start: number) => string | undefined;
+
+/** One `fromCharCode` call with a fixed number of arguments makes a flat string with no intermediate one. */
+function asciiReader(length: number): AsciiReader {
+  const units = Array.from({ length }, (_, index) => `unit${index}`);
+  const loads = units.map((unit, index) => `const ${unit} = bytes[start + ${index}];`).join("\n");
+  const result = `(${[0, ...units].join(" | ")}) < 0x80 ? String.fromCharCode(${units.join(", ")}) : undefined`;
+  return new Function("bytes", "start", `${loads}\nreturn ${result};`) as AsciiReader;
+}
+
+const ASCII_READERS = Array.from({ length: SHORT_TEXT + 1 }, (_, length) => asciiReader(length));
+
+/** Decodes UTF-8, fastest for the short ASCII that most keys are. */
 export function readText(bytes: Buffer, start: number, end: number): string {
-  const length = end - start;
-  if (length > 12) return bytes.toString("utf8", start, end);
-  let bits = 0;
-  for (let at = start; at < end; at++) bits |= bytes[at];
-  if (bits >= 0x80) return bytes.toString("utf8", start, end);
-  let text = "";
-  let at = start;
-  for (; at + 4 <= end; at += 4) text += char(bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]);
-  if (end - at === 3) return text + char(bytes[at], bytes[at + 1], bytes[at + 2]);
-  if (end - at === 2) return text + char(bytes[at], bytes[at + 1]);
-  return at < end ? text + char(bytes[at]) : text;
+  const ascii = end - start <= SHORT_TEXT ? ASCII_READERS[end - start]?.(bytes, start) : undefined;
+  return ascii ?? bytes.toString(undefined, start, end);
 }

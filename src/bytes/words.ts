@@ -2,3 +2,13 @@
 export function wordsOf(bytes: Buffer): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
+
+/** Given the top bit of some bytes of a little-endian word, the offset of the first of those bytes. */
+export function firstFlagged(flags: number): number {
+  return (31 - Math.clz32(flags & (0 - flags))) >> 3;
+}
+
+/** Flags the first zero byte of a little-endian word, and perhaps later bytes; zero if there is none. */
+export function flagZeroByte(word: number): number {
+  return (word - 0x01010101) & ~word & 0x80808080;
+}

@@ -1,5 +1,6 @@
 import { PlainNumberReader } from "../../bytes/plain-number-reader.ts";
 import { readText } from "../../bytes/text.ts";
+import { firstFlagged, flagZeroByte } from "../../bytes/words.ts";
 import type { Field } from "../../types/sql-type.ts";
 import { type Value, ValueError } from "../../types/value.ts";
 import type { TextSpan } from "../format.ts";
@@ -35,16 +36,24 @@ export class DelimitedScanner extends PlainNumberReader {
     while (this.rowEnd > start && isLineBreak(bytes[this.rowEnd - 1])) this.rowEnd--;
   }
 
-  private delimiterFrom(start: number): number {
-    const { bytes, rowEnd, delimiter } = this;
-    const first = delimiter[0];
-    for (let at = start; at < rowEnd; at++) {
-      if (bytes[at] !== first) continue;
-      if (delimiter.length === 1 || delimiter.equals(bytes.subarray(at, Math.min(at + delimiter.length, rowEnd)))) {
-        return at;
-      }
+  /** Where `byte` next stands in the row, or the row's end. */
+  private find(byte: number, start: number): number {
+    const { bytes, words, rowEnd } = this;
+    const pattern = Math.imul(byte, 0x01010101);
+    let at = start;
+    for (; at + 4 <= rowEnd; at += 4) {
+      const matches = flagZeroByte(words.getInt32(at, true) ^ pattern);
+      if (matches !== 0) return at + firstFlagged(matches);
     }
-    return rowEnd;
+    while (at < rowEnd && bytes[at] !== byte) at++;
+    return at;
+  }
+
+  private delimiterFrom(start: number): number {
+    const { delimiter } = this;
+    if (delimiter.length === 1) return this.find(delimiter[0], start);
+    const offset = this.bytes.subarray(start, this.rowEnd).indexOf(delimiter);
+    return offset < 0 ? this.rowEnd : start + offset;
   }
 
   /** Moves to the following field, and says whether it holds anything. */
@@ -63,14 +72,9 @@ export class DelimitedScanner extends PlainNumberReader {
 
   private nextQuoted(start: number): void {
     const { bytes, rowEnd } = this;
-    let at = start;
-    for (; ; at++) {
-      if (at >= rowEnd) throw new ValueError("a quoted field has no closing quote");
-      if (bytes[at] !== QUOTE) continue;
-      if (at + 1 === rowEnd || bytes[at + 1] !== QUOTE) break;
-      this.hasDoubledQuotes = true;
-      at++;
-    }
+    let at = this.find(QUOTE, start);
+    for (; at + 1 < rowEnd && bytes[at + 1] === QUOTE; at = this.find(QUOTE, at + 2)) this.hasDoubledQuotes = true;
+    if (at >= rowEnd) throw new ValueError("a quoted field has no closing quote");
     this.at = this.fieldStart = start;
     this.end = at;
     const delimiterAt = this.delimiterFrom(at + 1);

@@ -1,14 +1,16 @@
-import { wordsOf } from "../../bytes/words.ts";
+import { firstFlagged, flagZeroByte, wordsOf } from "../../bytes/words.ts";
 import { giveUp, type JsonScanner, OPEN_OBJECT } from "./json-scanner.ts";
 
+const CLOSE_OBJECT = 0x7d;
 const UNUSED = -1;
-const BUCKETS = 512;
+const BUCKET_BITS = 9;
+const HASHED_BYTES = 64;
 /** Bounds on what is remembered. Past the first, all is forgotten; past the second, the general parser takes over. */
 const MAX_SPELLINGS = 4096;
 const MAX_SPELLING_BYTES = 1024;
 
 /**
- * The checked bytes from the end of one value to the colon before the next, such as `{"id":` or `, "name":`.
+ * The checked bytes from the end of one value to the start of the next, such as `{"id":` or `, "name": `.
  *
  * They are compared eight at a time, as doubles. Valid UTF-8 with no zero byte never reads as NaN or zero, so equal
  * doubles mean equal bytes.
@@ -25,6 +27,7 @@ export class Spelling {
   constructor(
     bytes: Buffer,
     readonly field: number,
+    readonly isFirst: boolean,
   ) {
     this.length = bytes.length;
     this.words = wordsOf(bytes);
@@ -50,11 +53,24 @@ export class Spelling {
   }
 }
 
+/** Hashes the bytes before the next colon. Only a hint: whatever it finds is then compared in full. */
+function bucketAt(words: DataView, start: number, end: number): number {
+  const last = Math.min(end - 4, start + HASHED_BYTES);
+  let hash = 0;
+  for (let at = start; at <= last; at += 4) {
+    const word = words.getInt32(at, true);
+    const colons = flagZeroByte(word ^ 0x3a3a3a3a);
+    hash = Math.imul(hash ^ (colons === 0 ? word : word << (24 - 8 * firstFlagged(colons))), 0x2c1b3c6d);
+    if (colons !== 0) break;
+  }
+  return hash >>> (32 - BUCKET_BITS);
+}
+
 /** Tells which field each name in an object stands for, guessing that names come in the order last seen. */
 export class FieldNames {
   /** Stands before an object's first name. Its bytes read as NaN, so it matches nothing. */
-  readonly start = new Spelling(Buffer.alloc(8, 0xff), UNUSED);
-  private readonly buckets = new Array<Spelling | undefined>(BUCKETS).fill(undefined);
+  readonly start = new Spelling(Buffer.alloc(8, 0xff), UNUSED, false);
+  private readonly buckets = new Array<Spelling | undefined>(2 ** BUCKET_BITS).fill(undefined);
   private count = 0;
 
   /** `fields` numbers the fields that are wanted, by name. */
@@ -62,35 +78,46 @@ export class FieldNames {
 
   /** Passes the next name and its colon, or passes the end of the object and gives `undefined`. */
   after(previous: Spelling, input: JsonScanner): Spelling | undefined {
+    const { at } = input;
+    if (input.bytes[at] === CLOSE_OBJECT && previous !== this.start) {
+      input.at = at + 1;
+      return undefined;
+    }
     const guess = previous.next;
-    if (!guess.standsAt(input.words, input.at, input.end)) return this.find(previous, input);
-    input.at += guess.length;
+    if (!guess.standsAt(input.words, at, input.end)) return this.find(previous, input);
+    input.at = at + guess.length;
     return guess;
   }
 
   private find(previous: Spelling, input: JsonScanner): Spelling | undefined {
-    const { bytes, words, at: start, end } = input;
+    const { words, at: start, end } = input;
     const isFirst = previous === this.start;
-    if (isFirst ? !input.enter(OPEN_OBJECT) : !input.more(OPEN_OBJECT)) return undefined;
-    let hash = Number(isFirst);
-    for (let at = input.at; at < end && bytes[at] !== 0x3a; at++) hash = (Math.imul(hash, 31) + bytes[at]) | 0;
-    const bucket = hash & (BUCKETS - 1);
+    const bucket = bucketAt(words, start, end);
     let found = this.buckets[bucket];
-    while (found !== undefined && !found.standsAt(words, start, end)) found = found.sameBucket;
-    found ??= this.learn(input, start, bucket);
+    while (found !== undefined && !(found.isFirst === isFirst && found.standsAt(words, start, end))) {
+      found = found.sameBucket;
+    }
+    found ??= this.learn(input, isFirst, bucket);
+    if (found === undefined) return undefined;
     input.at = start + found.length;
     previous.next = found;
     return found;
   }
 
-  private learn(input: JsonScanner, start: number, bucket: number): Spelling {
+  private learn(input: JsonScanner, isFirst: boolean, bucket: number): Spelling | undefined {
+    const start = input.at;
+    if (isFirst ? !input.enter(OPEN_OBJECT) : !input.more(OPEN_OBJECT)) return undefined;
     const name = input.name();
     const exact = this.fields.get(name);
     const folded = this.fields.get(name.toUpperCase());
     const fillsTwoFields = exact !== undefined && folded !== undefined && exact !== folded;
     if (fillsTwoFields || input.at - start > MAX_SPELLING_BYTES) giveUp();
     if (++this.count > MAX_SPELLINGS) this.forget();
-    const spelling = new Spelling(Buffer.from(input.bytes.subarray(start, input.at)), exact ?? folded ?? UNUSED);
+    const spelling = new Spelling(
+      Buffer.from(input.bytes.subarray(start, input.at)),
+      exact ?? folded ?? UNUSED,
+      isFirst,
+    );
     // Until something follows it, its guess is one that never matches.
     spelling.next = this.start;
     spelling.sameBucket = this.buckets[bucket];

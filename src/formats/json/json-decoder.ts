@@ -44,7 +44,13 @@ function readItems(code: Code, open: number, empty: string, add: string): string
   });
 }
 
-function readPresent(code: Code, type: SqlType, use: ColumnUse, depth: number): string {
+/** The call that reads a string or number in its plainest form, or gives `undefined` and stays in place. */
+function readPlain(code: Code, type: SqlType, use: ColumnUse): string | undefined {
+  if (type.kind !== "STRING") return readNumberCall(code, type);
+  return use === "span" ? `input.span(${code.constant(new TextSpan(), "span")})` : "input.text()";
+}
+
+function readPresent(code: Code, type: SqlType, depth: number): string {
   switch (type.kind) {
     case "BOOLEAN":
       return "input.boolean()";
@@ -60,8 +66,7 @@ function readPresent(code: Code, type: SqlType, use: ColumnUse, depth: number): 
       return declare(code, () => code.line(`return [${readFields(code, fields, reads, depth).join(", ")}];`));
     }
     default: {
-      const text = use === "span" ? `input.span(${code.constant(new TextSpan(), "span")})` : "input.text()";
-      const plain = type.kind === "STRING" ? text : readNumberCall(code, type);
+      const plain = readPlain(code, type, "value");
       const general = `input.convert(${code.constant(type, "type")}, ${depth})`;
       return plain ? `${plain} ?? ${general}` : general;
     }
@@ -70,7 +75,9 @@ function readPresent(code: Code, type: SqlType, use: ColumnUse, depth: number): 
 
 /** The expression that reads a value inside `depth` arrays and objects. Declares the functions that it calls. */
 function readValue(code: Code, type: SqlType, use: ColumnUse, depth: number): string {
-  return `(input.takeNull() ? null : ${readPresent(code, type, use, depth)})`;
+  const plain = readPlain(code, type, use);
+  const any = `(input.takeNull() ? null : ${readPresent(code, type, depth)})`;
+  return plain ? `(${plain} ?? ${any})` : any;
 }
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
@@ -106,7 +113,7 @@ export function jsonDecoder({ columns, unwrapped }: Encoding, uses: readonly Col
   code.block("return function (bytes, start, end, row)", () => {
     code.block("try", () => {
       code.line("input.open(bytes, start, end);");
-      code.block("if (input.takeNull())", () => {
+      code.block(`if (bytes[start] !== ${OPEN_OBJECT} && input.takeNull())`, () => {
         for (const { index } of wanted) code.line(`row[${index}] = null;`);
         code.line("input.finish();");
         code.line("return false;");

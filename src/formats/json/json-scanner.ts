@@ -1,5 +1,6 @@
 import { PlainNumberReader } from "../../bytes/plain-number-reader.ts";
 import { readText } from "../../bytes/text.ts";
+import { firstFlagged } from "../../bytes/words.ts";
 import { MAX_JSON_DEPTH, parseJson } from "../../types/json.ts";
 import type { SqlType } from "../../types/sql-type.ts";
 import { type Value, ValueError } from "../../types/value.ts";
@@ -133,7 +134,7 @@ export class JsonScanner extends PlainNumberReader {
           at += 4;
           continue;
         }
-        at += (31 - Math.clz32(flags & (0 - flags))) >> 3;
+        at += firstFlagged(flags);
       }
       const byte = bytes[at];
       if (byte === QUOTE) {
@@ -172,11 +173,12 @@ export class JsonScanner extends PlainNumberReader {
     return span;
   }
 
-  /** Reads a name and its colon. */
+  /** Reads a name, and passes its colon and the space after that. */
   name(): string {
     this.peek();
     const name = this.text() ?? giveUp();
     this.expect(COLON);
+    this.peek();
     return name;
   }
 
@@ -194,6 +196,11 @@ export class JsonScanner extends PlainNumberReader {
 
   /** Passes any value inside `depth` arrays and objects. */
   skip(depth: number): void {
+    if (this.bytes[this.at] === QUOTE) this.skipString();
+    else this.skipAny(depth);
+  }
+
+  private skipAny(depth: number): void {
     const first = this.peek();
     if (first === QUOTE) this.skipString();
     else if (first <= 0x39) this.skipNumber();
