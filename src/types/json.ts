@@ -54,7 +54,7 @@ class JsonParser {
     return this.text.slice(start, this.at);
   }
 
-  private value(depth: number): Json {
+  value(depth: number): Json {
     const first = this.peek();
     if (first === '"') return this.string();
     if (first === "[" || first === "{") {
@@ -107,6 +107,11 @@ class JsonParser {
 /** Reads RFC 8259 text. Of two fields with one name the last wins. Errors hold nothing of the text. */
 export function parseJson(text: string): Json {
   return new JsonParser(text).document();
+}
+
+/** Reads the value that a text starts with, and ignores whatever follows it. */
+export function parseLeadingJson(text: string): Json {
+  return new JsonParser(text).value(0);
 }
 
 /** Compact text. */
