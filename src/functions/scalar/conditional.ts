@@ -1,18 +1,7 @@
 /** Functions that give back one of their arguments. */
+import { asDecimal, commonType } from "../../types/common-type.ts";
 import { rescale } from "../../types/decimal.ts";
-import {
-  BIGINT,
-  BYTES,
-  DATE,
-  type DecimalType,
-  DOUBLE,
-  decimalOf,
-  INTEGER,
-  type SqlType,
-  STRING,
-  TIME,
-  TIMESTAMP,
-} from "../../types/sql-type.ts";
+import { BIGINT, BYTES, DATE, DOUBLE, INTEGER, type SqlType, STRING, TIME, TIMESTAMP } from "../../types/sql-type.ts";
 import { valuesEqual } from "../../types/value.ts";
 import { boundOverload, type CallSite, type Overload, overload, type ScalarBody, scalarFunction } from "../declare.ts";
 import { ANY_DECIMAL, nullable, param, T, variadic } from "../pattern.ts";
@@ -63,13 +52,7 @@ export const nullIf = scalarFunction({
   ],
 });
 
-const scaleOf = (type: SqlType): number => (type.kind === "DECIMAL" ? type.scale : 0);
-
-function widestDecimal({ types }: CallSite): DecimalType {
-  const scale = Math.max(...types.map(scaleOf));
-  const wholeDigits = Math.max(...types.map((type) => (type.kind === "DECIMAL" ? type.precision - type.scale : 0)));
-  return decimalOf(wholeDigits + scale, scale);
-}
+const widestDecimal = ({ types }: CallSite): SqlType => types.reduce((left, right) => commonType(left, right) ?? left);
 
 function extremeOverloads(direction: 1 | -1): Overload<ScalarBody>[] {
   return [
@@ -81,9 +64,9 @@ function extremeOverloads(direction: 1 | -1): Overload<ScalarBody>[] {
     boundOverload(
       [nullable("first", ANY_DECIMAL), variadic("others", ANY_DECIMAL)],
       ANY_DECIMAL,
-      (call) => {
-        const scales = call.types.map(scaleOf);
-        const { scale } = widestDecimal(call);
+      (call, resultType) => {
+        const scales = call.types.map((type) => asDecimal(type).scale);
+        const { scale } = asDecimal(resultType);
         return (first, others) =>
           extreme(
             [first, ...others].map((x, at) => (x === null ? null : rescale(x, scales[at], scale, "exact"))),

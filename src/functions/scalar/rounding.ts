@@ -1,7 +1,9 @@
 /** Functions whose result keeps the kind of number that they were given. */
+import { inRange } from "../../types/arithmetic.ts";
+import { wholeDigits } from "../../types/common-type.ts";
 import { decimalToDouble, divideRounded, parseDecimal, rescale } from "../../types/decimal.ts";
 import { BIGINT, type DecimalType, DOUBLE, decimalOf, INTEGER } from "../../types/sql-type.ts";
-import { fitsBigint, type Integer, integer, ValueError } from "../../types/value.ts";
+import { type Integer, integer, ValueError } from "../../types/value.ts";
 import { boundOverload, type CallSite, type Overload, overload, type ScalarBody, scalarFunction } from "../declare.ts";
 import { ANY_DECIMAL, param } from "../pattern.ts";
 
@@ -15,21 +17,13 @@ const argumentType = (call: CallSite): DecimalType => call.types[0] as DecimalTy
 const unchanged = <X>(x: X): X => x;
 const magnitude = (x: Integer): Integer => (x < 0 ? -x : x);
 
-function checkedBigint(x: Integer): Integer {
-  if (!fitsBigint(x)) throw new ValueError("the result does not fit BIGINT");
-  return x;
-}
-
 export const abs = scalarFunction({
   name: "ABS",
   category: "MATHEMATICAL",
   summary: "Gives a number without its sign.",
   overloads: [
-    overload([OF_INTEGER], INTEGER, (x) => {
-      if (x === -(2 ** 31)) throw new ValueError("the result does not fit INTEGER");
-      return Math.abs(x);
-    }),
-    overload([OF_BIGINT], BIGINT, (x) => checkedBigint(magnitude(x))),
+    overload([OF_INTEGER], INTEGER, (x) => Number(inRange(Math.abs(x), "INTEGER"))),
+    overload([OF_BIGINT], BIGINT, (x) => inRange(magnitude(x), "BIGINT")),
     boundOverload([OF_DECIMAL], ANY_DECIMAL, () => magnitude, argumentType),
     overload([OF_DOUBLE], DOUBLE, Math.abs),
   ],
@@ -89,7 +83,7 @@ function roundDouble(x: number, places: number, direction: Direction): number {
 function wholeToBigint(whole: number): Integer {
   if (Number.isSafeInteger(whole)) return whole + 0;
   if (!Number.isFinite(whole)) throw new ValueError("the number is not finite");
-  return checkedBigint(BigInt(whole));
+  return inRange(BigInt(whole), "BIGINT");
 }
 
 function decimalRounder(call: CallSite, direction: Direction): (x: Integer, places?: number) => Integer {
@@ -116,7 +110,7 @@ function toPlaces(direction: Direction): Overload<ScalarBody>[] {
         const { scale } = argumentType(call);
         return (x) => dropDigits(x, scale, direction);
       },
-      (call) => decimalOf(Math.max(argumentType(call).precision - argumentType(call).scale, 1), 0),
+      (call) => decimalOf(Math.max(wholeDigits(argumentType(call)), 1), 0),
     ),
     overload([OF_DOUBLE], BIGINT, (x) => wholeToBigint(direction.ofDouble(x))),
     overload([OF_BIGINT, PLACES], DOUBLE, (x, places) => Number(roundDecimal(x, 0, places, direction))),

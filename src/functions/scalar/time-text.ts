@@ -1,5 +1,6 @@
 /** Functions between dates or times and their text. Patterns are Java's; the zone is UTC unless one is given. */
 import { BIGINT, DATE, INTEGER, type SqlType, STRING, TIME, TIMESTAMP } from "../../types/sql-type.ts";
+import type { Integer } from "../../types/value.ts";
 import { type Overload, type ScalarBody, scalarFunction } from "../declare.ts";
 import { type DatePattern, datePatterns } from "../java/date-pattern.ts";
 import { type Zone, zoneOf } from "../java/zone.ts";
@@ -9,13 +10,13 @@ import { type Parameter, param, type ValueOf } from "../pattern.ts";
 const TEXT = param("text", STRING);
 const PATTERN = param("pattern", STRING);
 
-type Convert<From extends SqlType> = (pattern: DatePattern, value: ValueOf<From>, zone?: Zone) => string | number;
+type Convert<From> = (pattern: DatePattern, value: From, zone?: Zone) => string | number;
 
 /** The overload `(value, pattern)`, and `(value, pattern, zone)` if `zoned`. */
 function patternOverloads<From extends SqlType>(
   value: Parameter<From, false>,
   returns: SqlType,
-  convert: Convert<From>,
+  convert: Convert<ValueOf<From>>,
   zoned?: "zoned",
 ): Overload<ScalarBody>[] {
   const bind = (): ScalarBody => {
@@ -28,10 +29,9 @@ function patternOverloads<From extends SqlType>(
   return zoned ? [plain, { ...plain, parameters: [value, PATTERN, param("zone", STRING)] }] : [plain];
 }
 
-const formatInstant: Convert<typeof BIGINT> = (pattern, epochMs, zone) =>
-  pattern.formatTimestamp(Number(epochMs), zone);
-const parseInstant: Convert<typeof STRING> = (pattern, text, zone) => pattern.parseTimestamp(text, zone);
-const formatDay: Convert<typeof DATE> = (pattern, epochDay) => pattern.formatDate(epochDay);
+const formatInstant: Convert<Integer> = (pattern, epochMs, zone) => pattern.formatTimestamp(Number(epochMs), zone);
+const parseInstant: Convert<string> = (pattern, text, zone) => pattern.parseTimestamp(text, zone);
+const formatDay: Convert<number> = (pattern, epochDay) => pattern.formatDate(epochDay);
 
 export const formatTimestamp = scalarFunction({
   name: "FORMAT_TIMESTAMP",

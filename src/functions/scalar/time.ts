@@ -1,4 +1,5 @@
-import { BIGINT, DATE, INTEGER, STRING, TIME, TIMESTAMP } from "../../types/sql-type.ts";
+import { fitsInteger } from "../../types/arithmetic.ts";
+import { BIGINT, DATE, INTEGER, STRING, TIMESTAMP } from "../../types/sql-type.ts";
 import { DAY_MS, TIME_UNIT_MS } from "../../types/time.ts";
 import { type Integer, ValueError } from "../../types/value.ts";
 import { boundOverload, overload, type ScalarFunction, scalarFunction } from "../declare.ts";
@@ -78,7 +79,7 @@ const SHIFTS: Readonly<Record<"TIMESTAMP" | "DATE" | "TIME", Shift>> = {
   TIMESTAMP: (unitMs, count, epochMs) => checkedTimestamp(epochMs + checkedTimestamp(count * unitMs)),
   DATE(unitMs, count, epochDay) {
     const shifted = epochDay + Math.floor(count / (DAY_MS / unitMs));
-    if (shifted !== (shifted | 0)) throw new ValueError("the result does not fit DATE");
+    if (!fitsInteger(shifted)) throw new ValueError("the result does not fit DATE");
     return shifted;
   },
   TIME: (unitMs, count, dayMs) => floorMod(dayMs + (count % (DAY_MS / unitMs)) * unitMs, DAY_MS),
