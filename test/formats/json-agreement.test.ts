@@ -126,6 +126,7 @@ test("every cut and every changed byte of a record is judged as the reference do
     const variants = Array.from({ length: 256 }, (_, byte) => Buffer.from(record).fill(byte, at, at + 1));
     const actual = variants.map((variant) => outcome(() => read(variant)?.map(spanText)));
     expect(actual).toEqual(variants.map((variant) => reference(variant, columns, uses, false)));
+    expect(() => read(record.subarray(0, at))).toThrow(ValueError);
     expect(() => read(record.subarray(0, at), record.subarray(at).toString())).toThrow(ValueError);
   }
 });

@@ -1,10 +1,10 @@
-import { firstFlagged, flagZeroByte, wordsOf } from "../../bytes/words.ts";
+import { firstFlagged, flagZeroByte } from "../../bytes/words.ts";
 import { giveUp, type JsonScanner, OPEN_OBJECT } from "./json-scanner.ts";
 
 const CLOSE_OBJECT = 0x7d;
 const UNUSED = -1;
 const BUCKET_BITS = 9;
-const HASHED_BYTES = 64;
+const HASHED_BYTES = 128;
 /** Bounds on what is remembered. Past the first, all is forgotten; past the second, the general parser takes over. */
 const MAX_SPELLINGS = 4096;
 const MAX_SPELLING_BYTES = 1024;
@@ -22,7 +22,7 @@ export class Spelling {
   readonly length: number;
   private readonly head: number;
   private readonly tail: number;
-  private readonly words: DataView;
+  private readonly middle: number[] = [];
 
   constructor(
     bytes: Buffer,
@@ -30,7 +30,7 @@ export class Spelling {
     readonly isFirst: boolean,
   ) {
     this.length = bytes.length;
-    this.words = wordsOf(bytes);
+    for (let at = 8; at < bytes.length - 8; at += 8) this.middle.push(bytes.readDoubleLE(at));
     const short = bytes.length < 8;
     this.head = short ? bytes.readInt32LE(0) : bytes.readDoubleLE(0);
     this.tail = short ? bytes.readInt32LE(bytes.length - 4) : bytes.readDoubleLE(bytes.length - 8);
@@ -46,22 +46,24 @@ export class Spelling {
   }
 
   private middleStandsAt(words: DataView, at: number): boolean {
-    for (let offset = 8; offset < this.length - 8; offset += 8) {
-      if (words.getFloat64(at + offset, true) !== this.words.getFloat64(offset, true)) return false;
+    for (let index = 0; index < this.middle.length; index++) {
+      if (words.getFloat64(at + 8 + 8 * index, true) !== this.middle[index]) return false;
     }
     return true;
   }
 }
 
-/** Hashes the bytes before the next colon. Only a hint: whatever it finds is then compared in full. */
+/** Hashes the bytes up to the colon after a name. Only a hint: whatever it finds is then compared in full. */
 function bucketAt(words: DataView, start: number, end: number): number {
   const last = Math.min(end - 4, start + HASHED_BYTES);
   let hash = 0;
   for (let at = start; at <= last; at += 4) {
     const word = words.getInt32(at, true);
     const colons = flagZeroByte(word ^ 0x3a3a3a3a);
-    hash = Math.imul(hash ^ (colons === 0 ? word : word << (24 - 8 * firstFlagged(colons))), 0x2c1b3c6d);
-    if (colons !== 0) break;
+    const colon = firstFlagged(colons);
+    const endsName = colons !== 0 && words.getUint8(Math.max(start, at + colon - 1)) <= 0x22;
+    hash = Math.imul(hash ^ (endsName ? word << (24 - 8 * colon) : word), 0x2c1b3c6d);
+    if (endsName) break;
   }
   return hash >>> (32 - BUCKET_BITS);
 }
@@ -79,14 +81,14 @@ export class FieldNames {
   /** Passes the next name and its colon, or passes the end of the object and gives `undefined`. */
   after(previous: Spelling, input: JsonScanner): Spelling | undefined {
     const { at } = input;
-    if (input.bytes[at] === CLOSE_OBJECT && previous !== this.start) {
-      input.at = at + 1;
-      return undefined;
-    }
     const guess = previous.next;
-    if (!guess.standsAt(input.words, at, input.end)) return this.find(previous, input);
-    input.at = at + guess.length;
-    return guess;
+    if (guess.standsAt(input.words, at, input.end)) {
+      input.at = at + guess.length;
+      return guess;
+    }
+    if (input.bytes[at] !== CLOSE_OBJECT || previous === this.start) return this.find(previous, input);
+    input.at = at + 1;
+    return undefined;
   }
 
   private find(previous: Spelling, input: JsonScanner): Spelling | undefined {
@@ -113,11 +115,7 @@ export class FieldNames {
     const fillsTwoFields = exact !== undefined && folded !== undefined && exact !== folded;
     if (fillsTwoFields || input.at - start > MAX_SPELLING_BYTES) giveUp();
     if (++this.count > MAX_SPELLINGS) this.forget();
-    const spelling = new Spelling(
-      Buffer.from(input.bytes.subarray(start, input.at)),
-      exact ?? folded ?? UNUSED,
-      isFirst,
-    );
+    const spelling = new Spelling(input.bytes.subarray(start, input.at), exact ?? folded ?? UNUSED, isFirst);
     // Until something follows it, its guess is one that never matches.
     spelling.next = this.start;
     spelling.sameBucket = this.buckets[bucket];

@@ -17,7 +17,7 @@ export const OPEN_OBJECT = 0x7b;
 const TO_CLOSE = 2;
 
 const [NULL_WORD, TRUE_WORD, ALSE_WORD] = ["null", "true", "alse"].map((word) => Buffer.from(word).readInt32LE());
-const SHORT_ESCAPES = Buffer.from('"\\/bfnrt');
+const SHORT_ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 const FOUR_HEX_DIGITS = /^[\da-fA-F]{4}$/;
 
 const GAVE_UP = new ValueError("the record needs the general JSON parser");
@@ -28,7 +28,7 @@ export function giveUp(): never {
 }
 
 function escapeEnd(bytes: Buffer, at: number): number {
-  if (SHORT_ESCAPES.includes(bytes[at + 1])) return at + 2;
+  if (SHORT_ESCAPES.has(bytes[at + 1])) return at + 2;
   return bytes[at + 1] === 0x75 && FOUR_HEX_DIGITS.test(readText(bytes, at + 2, at + 6)) ? at + 6 : giveUp();
 }
 
