@@ -1,5 +1,5 @@
 import { asDecimal, wholeDigits } from "./common-type.ts";
-import { divideRounded, rescale } from "./decimal.ts";
+import { divideRounded, fitDecimal } from "./decimal.ts";
 import { type DecimalType, decimalOf, type SqlType } from "./sql-type.ts";
 import { fitsBigint, type Integer, integer, ValueError } from "./value.ts";
 
@@ -63,6 +63,25 @@ export function exactOperation(operator: Operator, { kind }: SqlType): ExactOper
   return (left, right) => inRange(operation(left, right), kind);
 }
 
+/** Multiplies whole numbers by 10^`digits`. The power is worked out once, as it costs more than the product. */
+export function scalingUp(digits: number): (value: Integer) => Integer {
+  const exactFactor = 10n ** BigInt(digits);
+  const factor = Number(exactFactor);
+  return (value) =>
+    typeof value === "number" && Math.abs(value * factor) <= Number.MAX_SAFE_INTEGER
+      ? value * factor
+      : integer(BigInt(value) * exactFactor);
+}
+
+/** Like `inRange`, for the unscaled values of a DECIMAL type. */
+export function decimalRangeCheck(type: DecimalType): (unscaled: Integer) => Integer {
+  const limit = Number(`1e${type.precision}`);
+  return (unscaled) =>
+    typeof unscaled === "number" && Math.abs(unscaled) < limit
+      ? unscaled
+      : fitDecimal({ unscaled, scale: type.scale }, type, "exact");
+}
+
 /** Divides whole numbers, rounding ties away from zero. */
 export function divideHalfUp(dividend: Integer, divisor: Integer): Integer {
   if (typeof dividend !== "number" || typeof divisor !== "number" || divisor === 0) {
@@ -75,6 +94,6 @@ export function divideHalfUp(dividend: Integer, divisor: Integer): Integer {
 
 /** Divides unscaled DECIMALs, rounding to the scale of `result`. */
 export function decimalDivision(left: SqlType, right: SqlType, result: DecimalType): ExactOperation {
-  const [fromScale, toScale] = [asDecimal(left).scale, result.scale + asDecimal(right).scale];
-  return (dividend, divisor) => divideHalfUp(rescale(dividend, fromScale, toScale, "exact"), divisor);
+  const scaleUp = scalingUp(result.scale + asDecimal(right).scale - asDecimal(left).scale);
+  return (dividend, divisor) => divideHalfUp(scaleUp(dividend), divisor);
 }

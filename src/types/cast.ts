@@ -1,4 +1,4 @@
-import { divideHalfUp, inRange } from "./arithmetic.ts";
+import { decimalRangeCheck, divideHalfUp, inRange, scalingUp } from "./arithmetic.ts";
 import { asDecimal, wholeDigits } from "./common-type.ts";
 import { decimalToDouble, fitDecimal, MAX_DECIMAL_DIGITS, parseDecimal, rescale } from "./decimal.ts";
 import { parseDouble } from "./double.ts";
@@ -80,6 +80,7 @@ function fromNumber(from: SqlType, to: SqlType): TypedCaster | undefined {
     case "BIGINT":
       if (from.kind === "INTEGER") return unchanged;
       if (from.kind === "DOUBLE") return (value: number) => inRange(truncate(finite(value)), to.kind);
+      if (scale === 0) return (value: Integer) => inRange(value, to.kind);
       return (unscaled: Integer) => inRange(rescale(unscaled, scale, 0, "down"), to.kind);
     case "DECIMAL":
       if (from.kind !== "DOUBLE") return decimalConversion(asDecimal(from), to);
@@ -99,15 +100,18 @@ function truncate(value: number): Integer {
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? Math.trunc(value) + 0 : BigInt(value);
 }
 
+function rescaling(fromScale: number, toScale: number): (unscaled: Integer) => Integer {
+  if (toScale >= fromScale) return scalingUp(toScale - fromScale);
+  const divisor = scalingUp(fromScale - toScale)(1);
+  return (unscaled) => divideHalfUp(unscaled, divisor);
+}
+
 function decimalConversion(from: DecimalType, to: DecimalType): TypedCaster {
-  if (to.scale < from.scale) {
-    const divisor = rescale(1, to.scale, from.scale, "exact");
-    return (value: Integer) => fitDecimal({ unscaled: divideHalfUp(value, divisor), scale: to.scale }, to, "exact");
-  }
-  if (wholeDigits(to) < wholeDigits(from)) {
-    return (unscaled: Integer) => fitDecimal({ unscaled, scale: from.scale }, to, "exact");
-  }
-  return to.scale === from.scale ? unchanged : (value: Integer) => rescale(value, from.scale, to.scale, "exact");
+  const convert = rescaling(from.scale, to.scale);
+  if (to.scale >= from.scale && wholeDigits(to) >= wholeDigits(from))
+    return to.scale === from.scale ? unchanged : convert;
+  const check = decimalRangeCheck(to);
+  return (unscaled: Integer) => check(convert(unscaled));
 }
 
 function nullableCaster(from: SqlType, to: SqlType): Caster | undefined {

@@ -47,8 +47,10 @@ export const collectList = aggregateFunction({
 
 /** The state maps each value's identity to the value, in the order of arrival. */
 function setFold(limit: number, identity: (value: Value) => Value): Fold<Map<Value, Value>, [Value]> {
-  const add = (set: Map<Value, Value>, value: Value): Map<Value, Value> =>
-    set.size < limit ? set.set(identity(value), value) : set;
+  const add = (set: Map<Value, Value>, value: Value): Map<Value, Value> => {
+    const key = identity(value);
+    return set.size < limit && !set.has(key) ? set.set(key, value) : set;
+  };
   return {
     initial: () => new Map(),
     add,

@@ -1,5 +1,4 @@
-import { addIntegers, inRange } from "../../types/arithmetic.ts";
-import { fitDecimal } from "../../types/decimal.ts";
+import { addIntegers, decimalRangeCheck, inRange } from "../../types/arithmetic.ts";
 import { arrayOf, BIGINT, DOUBLE, INTEGER, type SqlType } from "../../types/sql-type.ts";
 import type { Integer, Value } from "../../types/value.ts";
 import { type AggregateBody, aggregateFunction, type Fold } from "../declare.ts";
@@ -29,9 +28,7 @@ const runningSum: Fold<number, [number]> = {
 function sumOf(type: SqlType): AggregateBody {
   if (type.kind === "INTEGER" || type.kind === "BIGINT")
     return { fold: wholeSum((total) => inRange(total, type.kind)) };
-  if (type.kind === "DECIMAL") {
-    return { fold: wholeSum((unscaled) => fitDecimal({ unscaled, scale: type.scale }, type, "exact")) };
-  }
+  if (type.kind === "DECIMAL") return { fold: wholeSum(decimalRangeCheck(type)) };
   const fold = exactSums(
     (x) => [x],
     ({ sums, beyond }) => beyond + ratio(sums[0], exactOf(1)),
