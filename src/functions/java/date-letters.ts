@@ -60,7 +60,7 @@ export const LETTERS: Readonly<Record<string, Letter | undefined>> = {
   g: anyWidth(FIELDS.modifiedJulianDay),
   E: named(FIELDS.dayOfWeek, WEEKDAYS),
   e: weekday,
-  c: weekday,
+  c: (count) => (count === 2 ? undefined : weekday(count)),
   a: upTo(1, () => word(FIELDS.halfDay, ["AM", "PM"])),
   H: oneOrTwoDigits(FIELDS.hour),
   k: oneOrTwoDigits(FIELDS.clockHour),

@@ -72,8 +72,8 @@ export class RegexScanner {
     return this.cased([[first, last]]);
   }
 
-  private cased(set: CharSet): CharSet {
-    return this.has("i") ? ignoringCase(set, this.has("u") || this.has("U")) : set;
+  private cased(set: CharSet, unicode = this.has("u") || this.has("U")): CharSet {
+    return this.has("i") ? ignoringCase(set, unicode) : set;
   }
 
   private bracketed(depth: number): CharSet {
@@ -95,7 +95,7 @@ export class RegexScanner {
     const letter = match[1] ?? match[2];
     const set = match[1]
       ? this.shorthand(letter.toLowerCase())
-      : this.cased(propertySet(match[3] ?? match[4], this.has("U")));
+      : this.cased(propertySet(match[3] ?? match[4], this.has("U")), true);
     return letter < "a" ? complement(set) : set;
   }
 

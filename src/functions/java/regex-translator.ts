@@ -1,12 +1,9 @@
 /** Translates `java.util.regex` syntax for RE2, and for JavaScript's engine where RE2 lacks a feature. */
-import { type CharSet, charSet, complement } from "./char-set.ts";
+import { charSet, complement } from "./char-set.ts";
 import { badRegex, MAX_REGEX_DEPTH, RegexScanner, UNICODE_WORD, VERTICAL_SPACE } from "./regex-scanner.ts";
+import { both, either, joined, nativeOnly, repetition, type Source, setSource } from "./regex-source.ts";
 
 export const MAX_REGEX_LENGTH = 100_000;
-const MAX_SOURCE_LENGTH = 4_000_000;
-
-/** One piece in both dialects. `linear` is absent if RE2 cannot express it. */
-type Source = Readonly<{ linear: string | undefined; native: string }>;
 
 export type Translation = Source &
   Readonly<{
@@ -16,29 +13,16 @@ export type Translation = Source &
     nativeOnlyText: RegExp | undefined;
   }>;
 
-/** In the native source every group is named, because atomic groups add captures of their own. */
+/** A native source with back-references names every group, because atomic groups add captures of their own. */
 export const nativeGroupName = (group: number): string => `g${group}`;
 
+const QUANTIFIERS = new Map([
+  ["*", [0, Infinity]],
+  ["+", [1, Infinity]],
+  ["?", [0, 1]],
+]);
+
 const LINE_BREAKS = "\n\r\x85\u2028\u2029";
-
-const both = (text: string): Source => ({ linear: text, native: text });
-const nativeOnly = (native: string): Source => ({ linear: undefined, native });
-
-function joined(parts: readonly Source[]): Source {
-  if (parts.reduce((length, part) => length + part.native.length, 0) > MAX_SOURCE_LENGTH)
-    throw badRegex("it is too large");
-  return {
-    linear: parts.some((part) => part.linear === undefined) ? undefined : parts.map((part) => part.linear).join(""),
-    native: parts.map((part) => part.native).join(""),
-  };
-}
-
-function setSource(set: CharSet): Source {
-  const code = (codePoint: number): string => `\\x{${codePoint.toString(16)}}`;
-  const ranges = set.map(([first, last]) => (first === last ? code(first) : `${code(first)}-${code(last)}`));
-  const linear = set.length === 0 ? `[^${code(0)}-${code(0x10ffff)}]` : `[${ranges.join("")}]`;
-  return { linear, native: linear.replaceAll("\\x", "\\u") };
-}
 
 class Translator {
   private readonly scanner: RegexScanner;
@@ -56,18 +40,23 @@ class Translator {
     if (this.scanner.take(/\)/y)) throw badRegex("a ) has no (");
     const special = [...this.nativeOnlyCharacters].join("");
     const nativeOnlyText = special === "" ? undefined : new RegExp(`[${special}]`);
-    return { ...source, groupCount: this.groupCount, groupNumbers: this.groupNumbers, nativeOnlyText };
+    const native = source.native.includes("\\k<") ? source.native : source.native.replace(/\(\?<g\d+>/g, "(");
+    return { ...source, native, groupCount: this.groupCount, groupNumbers: this.groupNumbers, nativeOnlyText };
   }
 
   private alternatives(depth: number): Source {
     if (depth > MAX_REGEX_DEPTH) throw badRegex(`it nests more than ${MAX_REGEX_DEPTH} levels deep`);
-    const parts: Source[] = [];
+    const branches: Source[] = [];
+    let branch = both("");
     while (!this.scanner.take(/$|(?=\))/y)) {
       const flags = this.scanner.take(/\(\?([idmsuxU]*)(?:-([idmsuxU]*))?\)/y);
       if (flags) this.setFlags(flags[1], flags[2]);
-      else parts.push(this.scanner.take(/\|/y) ? both("|") : this.repeated(this.atom(depth)));
+      else if (this.scanner.take(/\|/y)) {
+        branches.push(branch);
+        branch = both("");
+      } else branch = joined([branch, this.repeated(this.atom(depth))]);
     }
-    return joined(parts);
+    return either([...branches, branch]);
   }
 
   private setFlags(on: string, off = ""): void {
@@ -77,15 +66,16 @@ class Translator {
   private repeated(atom: Source): Source {
     const [, times, least, most, mode] = this.scanner.take(/([*+?]|\{(\d+)(?:,(\d*))?\})([?+]?)/y) ?? [];
     if (times === undefined) return atom;
-    if (most && Number(most) < Number(least)) throw badRegex("a repetition's range runs backwards");
-    const repetition = joined([both("(?:"), atom, both(`)${times.replace(/\b0+\B/g, "")}${mode === "?" ? "?" : ""}`)]);
-    return mode === "+" ? this.atomic(repetition) : repetition;
+    const [min, max] = QUANTIFIERS.get(times) ?? [Number(least), most === "" ? Infinity : Number(most ?? least)];
+    if (max < min) throw badRegex("a repetition's range runs backwards");
+    const source = repetition(atom, min, max, mode === "?");
+    return mode === "+" ? this.atomic(source) : source;
   }
 
   /** A look-ahead never gives back what it matched. */
-  private atomic({ native }: Source): Source {
+  private atomic(body: Source): Source {
     const name = `atomic${this.atomicCount++}`;
-    return nativeOnly(`(?=(?<${name}>${native}))\\k<${name}>`);
+    return joined([nativeOnly(`(?=(?<${name}>`), body, nativeOnly(`))\\k<${name}>`, 1)]);
   }
 
   private atom(depth: number): Source {
@@ -93,7 +83,8 @@ class Translator {
     if (scanner.take(/[*+?{]/y)) throw badRegex("a *, +, ? or { is misplaced; write \\ before it to match it");
     if (scanner.take(/\(/y)) return this.group(depth + 1);
     if (scanner.take(/\./y)) return setSource(complement(charSet(scanner.has("s") ? "" : this.lineBreaks())));
-    if (scanner.take(/\\R/y)) return joined([both("(?:\\r\\n|"), setSource(VERTICAL_SPACE), both(")")]);
+    if (scanner.take(/\\R/y))
+      return joined([both("(?:"), either([both("\\r\\n"), setSource(VERTICAL_SPACE)]), both(")")]);
     const anchor = scanner.take(/[$^]|\\[AzZbB]/y);
     if (anchor) return this.anchor(anchor[0]);
     return this.backReference() ?? setSource(scanner.characters());
@@ -109,7 +100,7 @@ class Translator {
     if (!this.scanner.take(/\)/y)) throw badRegex("a ( is not closed");
     this.scanner.flags = outerFlags;
     if (look === undefined) return joined([opening, body, both(")")]);
-    return look === ">" ? this.atomic(body) : nativeOnly(`(?${look}${body.native})`);
+    return look === ">" ? this.atomic(body) : joined([nativeOnly(`(?${look}`), body, both(")")]);
   }
 
   private capture(name: string | undefined): Source {
@@ -118,7 +109,7 @@ class Translator {
       if (this.groupNumbers.has(name)) throw badRegex("two groups have the same name");
       this.groupNumbers.set(name, this.groupCount);
     }
-    return { linear: "(", native: `(?<${nativeGroupName(this.groupCount)}>` };
+    return both("(", `(?<${nativeGroupName(this.groupCount)}>`);
   }
 
   private backReference(): Source | undefined {
@@ -132,7 +123,7 @@ class Translator {
       if (!digit) break;
       group = group * 10 + Number(digit[0]);
     }
-    return nativeOnly(`\\k<${nativeGroupName(group)}>`);
+    return nativeOnly(`\\k<${nativeGroupName(group)}>`, 1);
   }
 
   private lineBreaks(): string {
@@ -147,14 +138,14 @@ class Translator {
       this.nativeOnlyCharacters.add("\x80-\uffff");
       const word = `[${UNICODE_WORD}]`;
       const boundary = `(?<=${word})(?!${word})|(?<!${word})(?=${word})`;
-      return { linear: anchor, native: anchor === "\\b" ? `(?:${boundary})` : `(?!${boundary})` };
+      return both(anchor, anchor === "\\b" ? `(?:${boundary})` : `(?!${boundary})`);
     }
     this.nativeOnlyCharacters.add(LINE_BREAKS);
     const lineBreak = `[${this.lineBreaks()}]`;
     const [crlf, notInCrlf] = this.scanner.has("d") ? ["", ""] : ["\\r\\n|", "(?!(?<=\\r)\\n)"];
-    if (anchor === "^") return { linear: "^", native: `(?:^|(?<=${lineBreak})${notInCrlf}(?!$))` };
+    if (anchor === "^") return both("^", `(?:^|(?<=${lineBreak})${notInCrlf}(?!$))`);
     const ahead = anchor === "$" && multiline ? `${lineBreak}|$` : `(?:${crlf}${lineBreak})?$`;
-    return { linear: "$", native: `(?=${ahead})${notInCrlf}` };
+    return both("$", `(?=${ahead})${notInCrlf}`);
   }
 }
 

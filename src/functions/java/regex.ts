@@ -1,4 +1,9 @@
-/** Java's regular expressions, run so that none can hang a worker: in linear time by RE2, or else under a time limit. */
+/**
+ * Java's regular expressions, run so that none can hang a worker.
+ *
+ * JavaScript's engine is by far the fastest, but it backtracks, so it runs freely only where the pattern's shape and
+ * the text's length bound its work. RE2 takes the rest. What RE2 cannot do, or not surely soon, gets a time limit.
+ */
 import { createRequire } from "node:module";
 import type { RE2JS } from "re2js";
 import { ValueError } from "../../types/value.ts";
@@ -11,16 +16,20 @@ export type Match = Readonly<{ start(): number; end(): number; group(group: numb
 /** Gives true to go on to the next match. */
 type Visit = (match: Match) => boolean;
 
-/** RE2's worst case in steps, below which a search needs no time limit. */
-const MAX_UNWATCHED_STEPS = 50_000_000;
+/** Worst cases, well under the time limit, up to which a search is not watched. */
+const MAX_BACKTRACKING_STEPS = 2e8;
+const MAX_RE2_STEPS = 5e7;
+/** Longer patterns may be slow even to compile. */
+const MAX_UNWATCHED_PATTERN_LENGTH = 200;
+const MAX_UNWATCHED_SOURCE_LENGTH = 50_000;
 
-function compileLinear(source: string | undefined): RE2JS | undefined {
-  if (source === undefined) return undefined;
+function compileLinear(source: string | undefined): RE2JS | null {
+  if (source === undefined) return null;
   const re2js: typeof import("re2js") = createRequire(import.meta.url)("re2js");
   try {
-    return re2js.RE2JS.compile(source);
+    return withTimeLimit(() => re2js.RE2JS.compile(source));
   } catch {
-    return undefined; // Beyond RE2's limits, such as 1,000 repetitions.
+    return null; // Beyond RE2's limits, such as 1,000 repetitions.
   }
 }
 
@@ -29,14 +38,38 @@ function searchLinear(regex: RE2JS, text: string, visit: Visit): void {
   while (matcher.find() && visit(matcher));
 }
 
+class NativeMatch implements Match {
+  constructor(private readonly found: RegExpExecArray) {}
+
+  start(): number {
+    return this.found.index;
+  }
+
+  end(): number {
+    return this.found.index + this.found[0].length;
+  }
+
+  group(group: number): string | null {
+    const { groups } = this.found;
+    return (groups && group > 0 ? groups[nativeGroupName(group)] : this.found[group]) ?? null;
+  }
+}
+
 export class JavaRegex {
   private readonly translation: Translation;
-  private linear: RE2JS | undefined;
+  /** The longest text on which backtracking from every position stays within its steps. */
+  private readonly maxBacktrackedLength: number;
+  /** Compiled on first use; null if RE2 cannot run the pattern. */
+  private linear: RE2JS | null | undefined;
   private native: RegExp | undefined;
 
   constructor(pattern: string) {
-    this.translation = translateRegex(pattern);
-    this.linear = compileLinear(this.translation.linear);
+    const translate = (): Translation => translateRegex(pattern);
+    this.translation = pattern.length > MAX_UNWATCHED_PATTERN_LENGTH ? withTimeLimit(translate) : translate();
+    const { ways, degree, native } = this.translation;
+    const budget =
+      native.length > MAX_UNWATCHED_SOURCE_LENGTH ? 0 : MAX_BACKTRACKING_STEPS / (ways * (pattern.length + 1));
+    this.maxBacktrackedLength = budget ** (1 / (degree + 1)) - 2;
   }
 
   get groupCount(): number {
@@ -45,28 +78,32 @@ export class JavaRegex {
 
   /** Visits the matches from left to right. */
   search(text: string, visit: Visit): void {
+    if (text.length <= this.maxBacktrackedLength) this.searchNative(text, visit);
+    else this.searchSafely(text, visit);
+  }
+
+  private searchSafely(text: string, visit: Visit): void {
+    if (this.linear === undefined) this.linear = compileLinear(this.translation.linear);
     const { linear } = this;
-    if (linear === undefined || this.translation.nativeOnlyText?.test(text)) {
+    if (linear === null || this.translation.nativeOnlyText?.test(text)) {
       withTimeLimit(() => this.searchNative(text, visit));
-    } else if (text.length ** 2 * linear.programSize() <= MAX_UNWATCHED_STEPS) {
+    } else if (text.length ** 2 * linear.programSize() <= MAX_RE2_STEPS) {
       // One match takes linear time, but each of many may look at the rest of the text.
       searchLinear(linear, text, visit);
     } else {
-      try {
-        withTimeLimit(() => searchLinear(linear, text, visit));
-      } catch (error) {
-        this.linear = compileLinear(this.translation.linear); // It may have been stopped while changing its caches.
-        throw error;
-      }
+      // If it is stopped while changing its caches, it must not be used again.
+      this.linear = undefined;
+      withTimeLimit(() => searchLinear(linear, text, visit));
+      this.linear = linear;
     }
   }
 
   private searchNative(text: string, visit: Visit): void {
     this.native ??= new RegExp(this.translation.native, "gu");
-    for (const match of text.matchAll(this.native)) {
-      const group = (index: number): string | null =>
-        index === 0 ? match[0] : (match.groups?.[nativeGroupName(index)] ?? null);
-      if (!visit({ start: () => match.index, end: () => match.index + match[0].length, group })) return;
+    const { native } = this;
+    native.lastIndex = 0;
+    for (let found = native.exec(text); found && visit(new NativeMatch(found)); found = native.exec(text)) {
+      if (found[0] === "") native.lastIndex += (text.codePointAt(found.index) ?? 0) > 0xffff ? 2 : 1;
     }
   }
 

@@ -1,21 +1,14 @@
 /** Functions that treat arrays as sets. NULL is an element like any other, and the first order is kept. */
 import { arrayOf } from "../../types/sql-type.ts";
 import type { Value } from "../../types/value.ts";
+import { identityText } from "../aggregate/identity.ts";
 import { overload, scalarFunction } from "../declare.ts";
 import { param, T } from "../pattern.ts";
 
 const PAIR = [param("first", arrayOf(T)), param("second", arrayOf(T))] as const;
 
-/** The same text for equal values of one type, and for no others. */
-function fingerprint(value: Value): string {
-  if (typeof value === "string") return JSON.stringify(value);
-  if (Array.isArray(value)) return `[${value.map(fingerprint)}]`;
-  if (value instanceof Map) return `{${Array.from(value, fingerprint).sort()}}`;
-  return Buffer.isBuffer(value) ? `'${value.toString("base64")}'` : String(value);
-}
-
 /** What a `Set` can hold in place of the value. */
-const identity = (value: Value): Value => (typeof value === "object" && value !== null ? fingerprint(value) : value);
+const identity = (value: Value): Value => (typeof value === "object" && value !== null ? identityText(value) : value);
 
 function distinctExcept(items: Value[], excluded: Value[] = []): Value[] {
   const seen = new Set(excluded.map(identity));
