@@ -17,6 +17,7 @@ export default defineConfig({
         test: {
           name,
           include: [`test/${name}/**/*.test.ts`],
+          globalSetup: name === "kafka" ? ["test/support/kafka-setup.ts"] : [],
           fileParallelism: false,
           testTimeout: 240_000,
           hookTimeout: 240_000,

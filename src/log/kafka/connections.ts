@@ -51,7 +51,8 @@ export class Connections {
         return await api.async(line.connection, ...args);
       } catch (error) {
         this.assertOpen();
-        throw translate(error, addressText(address));
+        // A request only hears that its connection closed; the socket knows why.
+        throw translate(line.connection.socket?.errored ?? error, addressText(address));
       } finally {
         line.requests--;
       }

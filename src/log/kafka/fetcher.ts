@@ -11,6 +11,13 @@ const LONG_POLL_MS = 2000;
 const MAX_LONG_POLLS = 6;
 /** The longest that a reader waits for its fetch to be sent. */
 const SHORT_POLL_MS = 5;
+const PAUSE_MS = 1000;
+
+/** The time to the next beat that is not too close. */
+function untilBeatMs(): number {
+  const leastMs = LONG_POLL_MS / 4;
+  return leastMs + LONG_POLL_MS - ((Date.now() + leastMs) % LONG_POLL_MS);
+}
 
 /** One partition from one offset, for all the readers that are there. */
 type Want = FetchTarget & Readonly<{ key: string; isQuiet: boolean; readers: KafkaReader[] }>;
@@ -90,8 +97,7 @@ class BrokerFetches {
   private async poll(wants: readonly Want[], isLong: boolean): Promise<void> {
     if (isLong) this.longPolls++;
     else this.isShortPolling = true;
-    const untilBeatMs = LONG_POLL_MS - ((Date.now() + LONG_POLL_MS / 4) % LONG_POLL_MS) + LONG_POLL_MS / 4;
-    const results = await this.send(isLong ? untilBeatMs : SHORT_POLL_MS, wants).catch((error: Error) => error);
+    const results = await this.send(isLong ? untilBeatMs() : SHORT_POLL_MS, wants).catch((error: Error) => error);
     if (isLong) this.longPolls--;
     else this.isShortPolling = false;
     let foundData = false;
@@ -112,7 +118,14 @@ export class Fetcher {
   constructor(private readonly cluster: Cluster) {}
 
   read({ topic, partition }: TopicPartition, fromOffset: number, wake: () => void): PartitionReader {
-    return new KafkaReader({ topic, partition }, fromOffset, wake, (reader) => void this.route(reader));
+    return new KafkaReader({ topic, partition }, fromOffset, wake, (reader) => this.fetch(reader));
+  }
+
+  private fetch(reader: KafkaReader): void {
+    // Fetches name topics, not ids, so a reader that is new or has paused must check that it is still the same topic.
+    if (performance.now() - reader.receivedAtMs > PAUSE_MS) this.cluster.forget(reader.partition.topic);
+    // Readers that are opened together then share that look-up.
+    queueMicrotask(() => void this.route(reader));
   }
 
   private async route(reader: KafkaReader): Promise<void> {

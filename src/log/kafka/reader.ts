@@ -15,6 +15,7 @@ export class KafkaReader implements PartitionReader {
   isClosed = false;
   /** Of the topic as first found, to notice if it is replaced. */
   topicId: string | undefined;
+  receivedAtMs = Number.NEGATIVE_INFINITY;
   private batches: Buffer[] = [];
   private taken = 0;
   private bufferedBytes = 0;
@@ -55,6 +56,7 @@ export class KafkaReader implements PartitionReader {
 
   receive({ batches, nextOffset, batchBytes, problem }: CommittedBatches): void {
     if (this.isClosed) return;
+    this.receivedAtMs = performance.now();
     this.isQuiet = nextOffset === this.fetchOffset;
     this.fetchOffset = nextOffset;
     this.dropTaken();

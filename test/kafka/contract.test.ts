@@ -1,0 +1,4 @@
+import { describeLogContract } from "../log/contract.ts";
+import { openTestKafkaLog } from "../support/kafka.ts";
+
+describeLogContract(openTestKafkaLog);
