@@ -32,11 +32,16 @@ function isDigit(text: string, at: number): boolean {
 /** NaN unless all are digits. */
 function digitsValue(text: string, start: number, end: number): number {
   let value = 0;
-  for (let at = start; at < end; at++) value = isDigit(text, at) ? value * 10 + text.charCodeAt(at) - 0x30 : Number.NaN;
+  for (let at = start; at < end; at++) {
+    const digit = text.charCodeAt(at) - 0x30;
+    if (!(digit >= 0 && digit <= 9)) return Number.NaN;
+    value = value * 10 + digit;
+  }
   return value;
 }
 
 export function startsWithIgnoringCase(text: string, word: string, at: number): boolean {
+  if (word.length === 1 && text.charCodeAt(at) === word.charCodeAt(0)) return true;
   return text.startsWith(word, at) || text.slice(at, at + word.length).toLowerCase() === word.toLowerCase();
 }
 

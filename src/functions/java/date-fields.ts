@@ -9,7 +9,8 @@ const CYCLE_DAYS = 146_097;
 /** `month` and `day` count from 1, and may run over into the next year or month. */
 export function epochDayOf(year: number, month: number, day: number): number {
   // Date.UTC reads the years 0 to 99 as 1900 to 1999.
-  return Date.UTC(year + 400, month - 1, day) / DAY_MS - CYCLE_DAYS;
+  const cycles = year >= 0 && year < 100 ? 1 : 0;
+  return Date.UTC(year + cycles * 400, month - 1, day) / DAY_MS - cycles * CYCLE_DAYS;
 }
 
 export type CalendarDate = Readonly<{ year: number; month: number; day: number }>;

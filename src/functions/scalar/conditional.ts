@@ -52,7 +52,11 @@ export const nullIf = scalarFunction({
   ],
 });
 
-const widestDecimal = ({ types }: CallSite): SqlType => types.reduce((left, right) => commonType(left, right) ?? left);
+/** A bare NULL has no digits to make room for. */
+function widestDecimal({ types, literals }: CallSite): SqlType {
+  const [first = types[0], ...others] = types.filter((_, at) => literals[at] !== null);
+  return others.reduce((left, right) => commonType(left, right) ?? left, first);
+}
 
 function extremeOverloads(direction: 1 | -1): Overload<ScalarBody>[] {
   return [
