@@ -1,0 +1,114 @@
+import { readText } from "../../bytes/text.ts";
+import { type Integer, integer, ValueError } from "../../types/value.ts";
+import type { TextSpan } from "../format.ts";
+
+const MAX_VARINT_BYTES = 10;
+
+/** 1 for each byte that may stand in a `TextSpan` with no further check. */
+const PLAIN = Uint8Array.from({ length: 256 }, (_, byte) =>
+  Number(byte >= 0x20 && byte < 0x80 && byte !== 0x22 && byte !== 0x5c),
+);
+
+export function truncated(): never {
+  throw new ValueError("the record ends in the middle of a value");
+}
+
+/** Reads the primitives that Avro and Protobuf share. Invariant: no byte at or beyond `end` is looked at. */
+export class WireReader {
+  bytes: Buffer = Buffer.alloc(0);
+  at = 0;
+  end = 0;
+
+  open(bytes: Buffer, start: number, end: number): void {
+    this.bytes = bytes;
+    this.at = start;
+    this.end = end;
+  }
+
+  /** Passes over `count` bytes and gives where they start. */
+  advance(count: number): number {
+    const start = this.at;
+    if (count < 0 || count > this.end - start) truncated();
+    this.at = start + count;
+    return start;
+  }
+
+  /** An unsigned varint of up to 64 bits. */
+  varint(): Integer {
+    const at = this.at;
+    if (at < this.end && this.bytes[at] < 0x80) {
+      this.at = at + 1;
+      return this.bytes[at];
+    }
+    return this.longVarint();
+  }
+
+  private longVarint(): Integer {
+    const { bytes, at: start, end } = this;
+    let value = 0;
+    for (let at = start, weight = 1; at < end; weight *= 128) {
+      const byte = bytes[at++];
+      value += (byte & 0x7f) * weight;
+      if (byte < 0x80) {
+        this.at = at;
+        return value <= Number.MAX_SAFE_INTEGER ? value : this.exactVarint(start);
+      }
+      if (at - start === MAX_VARINT_BYTES) throw new ValueError("an integer is longer than 64 bits");
+    }
+    return truncated();
+  }
+
+  private exactVarint(start: number): Integer {
+    let value = 0n;
+    for (let at = this.at - 1; at >= start; at--) value = (value << 7n) | BigInt(this.bytes[at] & 0x7f);
+    return integer(BigInt.asUintN(64, value));
+  }
+
+  skipVarint(): void {
+    const { bytes, end } = this;
+    let at = this.at;
+    while (at < end && bytes[at] >= 0x80) at++;
+    if (at >= end) truncated();
+    this.at = at + 1;
+  }
+
+  zigzag(): Integer {
+    const value = this.varint();
+    if (typeof value === "bigint") return integer((value >> 1n) ^ -(value & 1n));
+    if (value <= 0x7fffffff) return (value >>> 1) ^ -(value & 1);
+    return value & 1 ? -(value + 1) / 2 : value / 2;
+  }
+
+  zigzag32(): number {
+    const value = this.varint();
+    if (typeof value === "bigint" || value > 0xffffffff) throw new ValueError("an integer is longer than 32 bits");
+    return (value >>> 1) ^ -(value & 1);
+  }
+
+  float(): number {
+    return this.bytes.readFloatLE(this.advance(4));
+  }
+
+  double(): number {
+    return this.bytes.readDoubleLE(this.advance(8));
+  }
+
+  text(length: number): string {
+    return readText(this.bytes, this.advance(length), this.at);
+  }
+
+  /** Leaves plain ASCII where it is. */
+  span(length: number, span: TextSpan): TextSpan | string {
+    const start = this.advance(length);
+    const { bytes, at: end } = this;
+    for (let at = start; at < end; at++) if (PLAIN[bytes[at]] === 0) return readText(bytes, start, end);
+    span.bytes = bytes;
+    span.start = start;
+    span.end = end;
+    return span;
+  }
+
+  copy(length: number): Buffer {
+    return Buffer.from(this.bytes.subarray(this.advance(length), this.at));
+  }
+}

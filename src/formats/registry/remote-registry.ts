@@ -1,0 +1,96 @@
+import { importsOf, type SchemaSource } from "./dialect.ts";
+import { RegistryConnection, type Reply } from "./registry-connection.ts";
+import { REFUSAL } from "./registry-state.ts";
+import { type RegisteredSchema, RegistryError, type Schema, type SchemaRegistry } from "./schema-registry.ts";
+
+/** Only these mean that something does not exist. A bare 404 may come from a proxy, or from a wrong path. */
+const ABSENT: readonly unknown[] = [
+  REFUSAL.subjectNotFound,
+  REFUSAL.versionNotFound,
+  REFUSAL.schemaNotFound,
+  REFUSAL.subjectSoftDeleted,
+];
+
+const MAX_REFERENCE_DEPTH = 100;
+
+const subjectPath = (subject: string): string => `/subjects/${encodeURIComponent(subject)}`;
+
+function refusal({ status, body }: Reply): RegistryError {
+  const reason = body.message ?? `an unexpected reply with status ${status}`;
+  return new RegistryError(`The schema registry refused the request: ${reason}`, status === 404 || status < 300);
+}
+
+function requestBody({ schemaType, schema, references = [] }: Schema): object {
+  return { schema, ...(schemaType !== "AVRO" && { schemaType }), ...(references.length > 0 && { references }) };
+}
+
+/** A client of Confluent's Schema Registry, or of any server with its REST API. Only what cannot change is cached. */
+export class RemoteRegistry implements SchemaRegistry {
+  private readonly connection: RegistryConnection;
+  private readonly schemas = new Map<number, RegisteredSchema>();
+
+  constructor(url: string, properties: Readonly<Record<string, string>>) {
+    this.connection = new RegistryConnection(url, properties);
+  }
+
+  async byId(id: number): Promise<RegisteredSchema | undefined> {
+    return this.schemas.get(id) ?? this.fetch(`/schemas/ids/${id}`, 0, id);
+  }
+
+  latest(subject: string): Promise<RegisteredSchema | undefined> {
+    return this.fetch(`${subjectPath(subject)}/versions/latest`, 0);
+  }
+
+  async register(subject: string, schema: Schema): Promise<number> {
+    const reply = await this.connection.request("POST", `${subjectPath(subject)}/versions`, requestBody(schema));
+    if (reply.body.id === undefined) throw refusal(reply);
+    return reply.body.id;
+  }
+
+  async incompatibilities(subject: string, schema: Schema): Promise<string[]> {
+    const path = `/compatibility${subjectPath(subject)}/versions?verbose=true`;
+    const reply = await this.connection.request("POST", path, requestBody(schema));
+    const { is_compatible, messages = [], error_code, message } = reply.body;
+    if (is_compatible || ABSENT.includes(error_code)) return [];
+    if (error_code === REFUSAL.invalidSchema) return [message ?? "the schema is invalid"];
+    if (is_compatible === undefined) throw refusal(reply);
+    if (await this.isRegistered(subject, schema)) return [];
+    return messages.length > 0 ? messages : ["it is incompatible with an earlier schema"];
+  }
+
+  async deleteSubject(subject: string): Promise<void> {
+    const reply = await this.connection.request("DELETE", subjectPath(subject));
+    if (reply.status >= 300 && !ABSENT.includes(reply.body.error_code)) throw refusal(reply);
+  }
+
+  async close(): Promise<void> {
+    this.connection.close();
+  }
+
+  private async isRegistered(subject: string, schema: Schema): Promise<boolean> {
+    return (await this.connection.request("POST", subjectPath(subject), requestBody(schema))).body.id !== undefined;
+  }
+
+  private async fetch(path: string, depth: number, knownId?: number): Promise<RegisteredSchema | undefined> {
+    const reply = await this.connection.request("GET", path);
+    const { schema, schemaType = "AVRO", references = [], id = knownId, error_code } = reply.body;
+    if (ABSENT.includes(error_code)) return undefined;
+    if (schema === undefined || id === undefined) throw refusal(reply);
+    const cached = this.schemas.get(id);
+    if (cached) return cached;
+    const targets: [string, SchemaSource][] = [];
+    for (const { name, subject, version } of references) {
+      const targetPath = `${subjectPath(subject)}/versions/${version}?deleted=true`;
+      const target = depth < MAX_REFERENCE_DEPTH && (await this.fetch(targetPath, depth + 1));
+      if (!target)
+        throw new RegistryError(
+          `Schema ${id} refers to ${subject}, version ${version}, which cannot be resolved`,
+          false,
+        );
+      targets.push([name, target]);
+    }
+    const registered = { id, schemaType, schema, references, imports: importsOf(targets) };
+    this.schemas.set(id, registered);
+    return registered;
+  }
+}
