@@ -1,13 +1,14 @@
 import { readText } from "../../bytes/text.ts";
 import { type Integer, integer, ValueError } from "../../types/value.ts";
 import type { TextSpan } from "../format.ts";
+import { WordCache } from "./word-cache.ts";
 
 const MAX_VARINT_BYTES = 10;
 
-/** 1 for each byte that may stand in a `TextSpan` with no further check. */
-const PLAIN = Uint8Array.from({ length: 256 }, (_, byte) =>
-  Number(byte >= 0x20 && byte < 0x80 && byte !== 0x22 && byte !== 0x5c),
-);
+/** Sets the top bit of some byte unless all four are ASCII with no quote, backslash or control character. */
+function unplainBits(word: number): number {
+  return word | (word - 0x20202020) | ((word ^ 0x22222222) - 0x01010101) | ((word ^ 0x5c5c5c5c) - 0x01010101);
+}
 
 export function truncated(): never {
   throw new ValueError("the record ends in the middle of a value");
@@ -18,6 +19,7 @@ export class WireReader {
   bytes: Buffer = Buffer.alloc(0);
   at = 0;
   end = 0;
+  private readonly words = new WordCache();
 
   open(bytes: Buffer, start: number, end: number): void {
     this.bytes = bytes;
@@ -45,8 +47,18 @@ export class WireReader {
 
   private longVarint(): Integer {
     const { bytes, at: start, end } = this;
-    let value = 0;
-    for (let at = start, weight = 1; at < end; weight *= 128) {
+    let at = start;
+    // The first 28 bits stay in integer arithmetic.
+    let low = 0;
+    for (let shift = 0; shift < 28 && at < end; shift += 7) {
+      const byte = bytes[at++];
+      low |= (byte & 0x7f) << shift;
+      if (byte < 0x80) {
+        this.at = at;
+        return low;
+      }
+    }
+    for (let value = low, weight = 2 ** 28; at < end; weight *= 128) {
       const byte = bytes[at++];
       value += (byte & 0x7f) * weight;
       if (byte < 0x80) {
@@ -86,11 +98,11 @@ export class WireReader {
   }
 
   float(): number {
-    return this.bytes.readFloatLE(this.advance(4));
+    return this.words.of(this.bytes).getFloat32(this.advance(4), true);
   }
 
   double(): number {
-    return this.bytes.readDoubleLE(this.advance(8));
+    return this.words.of(this.bytes).getFloat64(this.advance(8), true);
   }
 
   text(length: number): string {
@@ -101,7 +113,15 @@ export class WireReader {
   span(length: number, span: TextSpan): TextSpan | string {
     const start = this.advance(length);
     const { bytes, at: end } = this;
-    for (let at = start; at < end; at++) if (PLAIN[bytes[at]] === 0) return readText(bytes, start, end);
+    let bits = 0;
+    if (length < 4) {
+      for (let at = start; at < end; at++) bits |= unplainBits(bytes[at] | 0x20202000);
+    } else {
+      const view = this.words.of(this.bytes);
+      for (let at = start; at < end - 4; at += 4) bits |= unplainBits(view.getInt32(at, true));
+      bits |= unplainBits(view.getInt32(end - 4, true));
+    }
+    if ((bits & 0x80808080) !== 0) return readText(bytes, start, end);
     span.bytes = bytes;
     span.start = start;
     span.end = end;

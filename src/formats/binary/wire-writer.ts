@@ -2,6 +2,26 @@
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import type { Integer } from "../../types/value.ts";
 import type { TextSpan } from "../format.ts";
+import { WordCache } from "./word-cache.ts";
+
+/** Above this many bytes, the runtime's copy is worth the call. */
+const LONG_SPAN = 256;
+
+const spanWords = new WordCache();
+
+function copySpan(out: ByteWriter, { bytes, start, end }: TextSpan): void {
+  const length = end - start;
+  if (length < 4 || length > LONG_SPAN) {
+    out.copy(bytes, start, end);
+    return;
+  }
+  out.reserve(length);
+  const source = spanWords.of(bytes);
+  const { words, length: at } = out;
+  for (let done = 0; done < length - 4; done += 4) words.setInt32(at + done, source.getInt32(start + done, true), true);
+  words.setInt32(at + length - 4, source.getInt32(end - 4, true), true);
+  out.length = at + length;
+}
 
 /** Writes the low 64 bits, so that a negative number takes ten bytes. */
 export function writeVarint(out: ByteWriter, value: Integer): void {
@@ -15,7 +35,9 @@ export function writeVarint(out: ByteWriter, value: Integer): void {
 }
 
 export function writeZigzag(out: ByteWriter, value: Integer): void {
-  if (typeof value === "number" && Math.abs(value) < 2 ** 52) out.varint(value);
+  if (typeof value === "number" && value < 2 ** 30 && value > -(2 ** 30))
+    out.unsignedVarint((value << 1) ^ (value >> 31));
+  else if (typeof value === "number" && Math.abs(value) < 2 ** 52) out.varint(value);
   else writeVarint(out, (BigInt(value) << 1n) ^ (BigInt(value) >> 63n));
 }
 
@@ -24,7 +46,9 @@ export function writeFloat(out: ByteWriter, value: number): void {
 }
 
 export function writeDouble(out: ByteWriter, value: number): void {
-  out.length = out.reserve(8).writeDoubleLE(value, out.length);
+  out.reserve(8);
+  out.words.setFloat64(out.length, value, true);
+  out.length += 8;
 }
 
 /** Leaves one byte for the length of what follows, and gives its place for `endSized`. */
@@ -56,7 +80,7 @@ export function writeSizedText(out: ByteWriter, text: string | TextSpan, factor:
     endSized(out, at, factor);
   } else {
     out.unsignedVarint((text.end - text.start) * factor);
-    out.copy(text.bytes, text.start, text.end);
+    copySpan(out, text);
   }
 }
 

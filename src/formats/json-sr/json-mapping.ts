@@ -109,7 +109,11 @@ function inferVariant(variant: Variant, inference: Inference): SqlType | undefin
       const ordered = [...properties].sort(
         ([, left], [, right]) => (left.index ?? properties.size) - (right.index ?? properties.size),
       );
-      if (ordered.length > 0) return inference.struct(ordered.map(([name, shape]) => [name, infer(shape)]));
+      if (ordered.length > 0) {
+        return inference.within(properties, () =>
+          inference.struct(ordered.map(([name, shape]) => [name, infer(shape)])),
+        );
+      }
       const item = infer(others);
       return item && mapOf(STRING, item);
     }

@@ -63,7 +63,8 @@ function merged(left: Variant, right: Variant): Variant[] {
     {
       type: left.type === "any" ? right.type : left.type,
       keywords: new Map([...right.keywords, ...left.keywords]),
-      properties: new Map([...right.properties, ...left.properties]),
+      // An object that is only referred to keeps its very properties, by which a recursion is recognized.
+      properties: left.properties.size === 0 ? right.properties : new Map([...right.properties, ...left.properties]),
       required: [...new Set([...left.required, ...right.required])],
       items: left.items ?? right.items,
       others: left.others ?? right.others,

@@ -31,7 +31,9 @@ const IMPLIED_FILES: ReadonlyMap<string, string> = new Map([
 function impliedText(name: string): string {
   const implied = IMPLIED_FILES.get(name);
   if (implied !== undefined) return `syntax = "proto3"; package google.type; ${implied}`;
-  const message = [...WELL_KNOWN.values()].find(({ file }) => file === name)?.message;
+  // Some of Confluent's clients have the decimal's file under `types`.
+  const path = name.replace(/^confluent\/types\//, "confluent/type/");
+  const message = [...WELL_KNOWN.values()].find(({ file }) => file === path)?.message;
   if (!message) throw new ValueError(`it imports ${name}, but has no reference of that name`);
   const packageName = message.fullName.split(".").slice(1, -1).join(".");
   return printProto({ syntax: "proto3", package: packageName, imports: [], messages: [message], enums: [] });

@@ -111,7 +111,7 @@ export class BuiltInRegistry implements SchemaRegistry {
   }
 
   /** Sets the level of a subject, or with null of the registry; a null level removes it. Gives the level before. */
-  configure(subject: string | null, level: CompatibilityLevel | null): Promise<CompatibilityLevel> {
+  async configure(subject: string | null, level: CompatibilityLevel | null): Promise<CompatibilityLevel> {
     if (subject !== null) checkSubject(subject);
     return this.journal.transact((state) => ({
       result: state.level(subject),

@@ -34,6 +34,8 @@ export class RemoteRegistry implements SchemaRegistry {
   }
 
   async byId(id: number): Promise<RegisteredSchema | undefined> {
+    // Bytes that only look like a prefix can give an id that no registry would even parse.
+    if (id < 0) return undefined;
     return this.schemas.get(id) ?? this.fetch(`/schemas/ids/${id}`, 0, id);
   }
 
