@@ -141,3 +141,12 @@ test("batches sent during a commit belong to the next transaction", async () => 
   await member.leave();
   expect(await valuesIn(log, output)).toEqual(["committed"]);
 });
+
+test("deleting a group waits for its last member to leave", async () => {
+  const log = await openTestKafkaLog();
+  const { groupId, join } = await newGroup(log);
+  const member = join();
+  await member.sync();
+  await Promise.all([log.deleteGroup(groupId), member.leave()]);
+  expect(await log.listGroups()).not.toContain(groupId);
+});

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
@@ -90,4 +92,12 @@ test.concurrent.for<[string, Record<string, string>, RegExp]>([
   expect(error).toBeInstanceOf(LogError);
   expect(error.message).toMatch(cause);
   expect(error.stack).not.toMatch(new RegExp(`wrong-pw|${password}`));
+});
+
+test("gives up on an address that never answers", async () => {
+  const server = createServer((socket) => socket.resume().on("error", () => {})).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const address = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  await expect(openTestKafkaLog({ "bootstrap.servers": address })).rejects.toThrow(`${address}: no answer`);
+  server.close();
 });

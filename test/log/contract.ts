@@ -84,7 +84,7 @@ export function describeLogContract(open: () => Promise<Log>) {
       const records = [
         { key: Buffer.from("k"), value: Buffer.alloc(20_000, 7), timestamp: now, headers },
         { key: null, value: Buffer.alloc(0), timestamp: now - 5000, headers: [] },
-        { key: Buffer.alloc(4), value: null, timestamp: now + 1, headers: [] },
+        { key: Buffer.alloc(4), value: null, timestamp: now + 86_400_000, headers: [] },
       ];
       await log.append(batchesOf(records.map((record) => ({ ...record, topic, partition: 0 }))));
       expect(await recordsIn(log, topic)).toEqual(records.map((record, offset) => ({ ...record, offset })));

@@ -2,11 +2,12 @@ import { findCoordinatorV3, metadataV10 } from "@platformatic/kafka";
 import { LogError, type TopicPartition } from "../log.ts";
 import { Connections, type Lane, type Send } from "./connections.ts";
 import { hasCode, isRetriable, KafkaError, NO_ANSWER, topicError, unknownTopic } from "./errors.ts";
-import { retry } from "./retry.ts";
+import { endsWithin, retry } from "./retry.ts";
 import type { Security } from "./security.ts";
-import type { Address, KafkaSettings } from "./settings.ts";
+import { type Address, addressText, type KafkaSettings } from "./settings.ts";
 
-const OPEN_TIMEOUT_MS = 2000;
+const OPEN_RETRY_MS = 2000;
+const OPEN_TIMEOUT_MS = 8000;
 const COORDINATOR_TYPES = { group: 0, transaction: 1 } as const;
 
 export type Metadata = metadataV10.MetadataResponse;
@@ -52,10 +53,11 @@ export class Cluster {
 
   /** Finds a bootstrap server that answers, and gives the cluster's id. */
   async open(): Promise<string> {
-    const greet = async (address: Address): Promise<[Address, Metadata]> => [
-      address,
-      await retry(OPEN_TIMEOUT_MS, () => requestMetadata(this.connections.to(address, "lookup"), [])),
-    ];
+    const greet = async (address: Address): Promise<[Address, Metadata]> => {
+      const answer = retry(OPEN_RETRY_MS, () => requestMetadata(this.connections.to(address, "lookup"), []));
+      if (await endsWithin(OPEN_TIMEOUT_MS, answer)) return [address, await answer];
+      throw new LogError(`Cannot reach Kafka at ${addressText(address)}: no answer in ${OPEN_TIMEOUT_MS / 1000} s`);
+    };
     const [address, metadata] = await Promise.any(this.settings.bootstrap.map(greet)).catch(({ errors }) => {
       this.close();
       const reasons = (errors as Error[]).map(({ message }) => message).join("; ");

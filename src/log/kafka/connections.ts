@@ -30,7 +30,7 @@ export type Api<Args extends unknown[], Response> = Readonly<{
 /** Makes one attempt at a request, to a broker that is already chosen. */
 export type Send = <Args extends unknown[], Response>(api: Api<Args, Response>, ...args: Args) => Promise<Response>;
 
-type Line = { connection: Connection; connected: Promise<void>; requests: number };
+type Line = { connection: Connection; connected: Promise<void>; requests: number; failure?: Error };
 
 export class Connections {
   private readonly lanes = new Map<string, Set<Line>>();
@@ -52,7 +52,7 @@ export class Connections {
       } catch (error) {
         this.assertOpen();
         // A request only hears that its connection closed; the socket knows why.
-        throw translate(line.connection.socket?.errored ?? error, addressText(address));
+        throw translate(line.failure ?? error, addressText(address));
       } finally {
         line.requests--;
       }
@@ -92,9 +92,13 @@ export class Connections {
     const connected = new Promise<void>((resolve, reject) => {
       connection.connect(host, port, (error) => (error ? reject(error) : resolve()));
     });
-    const line = { connection, connected, requests: 0 };
+    const line: Line = { connection, connected, requests: 0 };
     const drop = (): boolean => lines.delete(line);
     connection.on("error", drop).on("closing", drop).on("close", drop);
+    connection.on("error", (error) => {
+      line.failure ??= error;
+      connection.socket?.destroy();
+    });
     connected.catch(drop);
     lines.add(line);
     return line;

@@ -38,10 +38,16 @@ export function unknownTopic(topic: string, partition?: number): KafkaError {
   return new KafkaError(UNKNOWN_TOPIC, `Topic ${topic} ${problem}`);
 }
 
+const TOPIC_HINTS: Readonly<Record<string, string>> = {
+  INVALID_RECORD: "A record is not valid there: a compacted topic, for one, takes no record without a key.",
+  INVALID_TIMESTAMP: "A record's time is beyond its message.timestamp.after.max.ms or message.timestamp.before.max.ms.",
+};
+
 export function topicError(errorCode: number, topic: string): KafkaError {
   const code = protocolErrorsCodesById[errorCode] ?? `error ${errorCode}`;
   if (code === UNKNOWN_TOPIC) return unknownTopic(topic);
-  return new KafkaError(code, `Kafka answered ${code} for topic ${topic}. ${protocolErrors[code]?.message ?? ""}`);
+  const hint = TOPIC_HINTS[code] ?? protocolErrors[code]?.message ?? "";
+  return new KafkaError(code, `Kafka answered ${code} for topic ${topic}. ${hint}`);
 }
 
 function causesOf(error: unknown): Error[] {

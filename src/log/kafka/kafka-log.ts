@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { deleteGroupsV2, listGroupsV4 } from "@platformatic/kafka";
 import type {
   GroupMember,
@@ -9,7 +10,7 @@ import type {
   TopicPartition,
 } from "../log.ts";
 import { Cluster } from "./cluster.ts";
-import { tolerate } from "./errors.ts";
+import { hasCode, tolerate } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";
 import { KafkaGroupMember } from "./group-member.ts";
 import { fetchPositions } from "./positions.ts";
@@ -17,6 +18,8 @@ import { IdempotentSession, Producer } from "./producer.ts";
 import { parseSecurity } from "./security.ts";
 import { type Properties, parseSettings } from "./settings.ts";
 import { TopicAdmin } from "./topic-admin.ts";
+
+const EMPTY_GROUP_POLL_MS = 100;
 
 class KafkaLog extends TopicAdmin implements Log {
   readonly kind = "kafka";
@@ -62,11 +65,20 @@ class KafkaLog extends TopicAdmin implements Log {
     });
   }
 
+  /** Waits for members that are still leaving, or whose server has died, to be gone. */
   async deleteGroup(groupId: string): Promise<void> {
     const send = this.cluster.coordinator("group", groupId, "write");
-    await this.cluster
-      .retry(() => send(deleteGroupsV2.api, [groupId]))
-      .catch(tolerate(undefined, "GROUP_ID_NOT_FOUND"));
+    const deadlineMs = performance.now() + 1.5 * this.cluster.settings.sessionTimeoutMs;
+    for (;;) {
+      try {
+        await this.cluster.retry(() => send(deleteGroupsV2.api, [groupId]));
+        return;
+      } catch (error) {
+        if (hasCode(error, "GROUP_ID_NOT_FOUND")) return;
+        if (!hasCode(error, "NON_EMPTY_GROUP") || performance.now() > deadlineMs) throw error;
+        await sleep(EMPTY_GROUP_POLL_MS);
+      }
+    }
   }
 
   async close(): Promise<void> {

@@ -18,6 +18,15 @@ const BROKER_DEFAULT = -1;
 const PROPAGATION_TIMEOUT_MS = 10_000;
 const NO_SUCH_TOPIC = [UNKNOWN_TOPIC, "INVALID_TOPIC_EXCEPTION"];
 
+type Config = Readonly<{ name: string; value: string }>;
+type TopicRequest = Readonly<{ replicas?: number; configs?: readonly Config[]; isDryRun?: boolean }>;
+
+/**
+ * Kafka 4 refuses a record from more than an hour ahead, so one odd event time would stop its query for good.
+ * Brokers before 3.6 have neither the limit nor the setting, and a cluster's policy may forbid it.
+ */
+const ANY_FUTURE_TIME: Config = { name: "message.timestamp.after.max.ms", value: String(2n ** 63n - 1n) };
+
 /** Isolation level and timestamp for the start, stable and end offsets. In this order they cannot cross. */
 const OFFSET_QUERIES = [
   [0, -2n],
@@ -64,7 +73,10 @@ export class TopicAdmin {
     const created = await this.cluster
       .retry(async () => {
         const replicas = spec.replicas === "durable" ? await this.durableReplicas(spec) : spec.replicas;
-        await this.requestTopic(spec, replicas ?? BROKER_DEFAULT, false);
+        const request = (configs: Config[]): Promise<number> => this.requestTopic(spec, { replicas, configs });
+        await request([ANY_FUTURE_TIME]).catch((error) =>
+          hasCode(error, "INVALID_CONFIG", "POLICY_VIOLATION") ? request([]) : Promise.reject(error),
+        );
         return true;
       })
       .catch(tolerate(false, "TOPIC_ALREADY_EXISTS"));
@@ -128,8 +140,9 @@ export class TopicAdmin {
     return found.map(([start, stable, end]) => ({ start, stable: Math.max(start, stable), end }));
   }
 
-  private async requestTopic(spec: TopicSpec, replicas: number, validateOnly: boolean): Promise<number> {
-    const configs = [{ name: "cleanup.policy", value: spec.cleanupPolicy as string }];
+  private async requestTopic(spec: TopicSpec, request: TopicRequest): Promise<number> {
+    const { replicas = BROKER_DEFAULT, isDryRun = false } = request;
+    const configs = [{ name: "cleanup.policy", value: spec.cleanupPolicy }, ...(request.configs ?? [])];
     if (spec.retentionMs !== undefined) configs.push({ name: "retention.ms", value: String(spec.retentionMs) });
     const topic = {
       name: spec.name,
@@ -139,15 +152,15 @@ export class TopicAdmin {
       configs,
     };
     const send = this.cluster.anyBroker("waiting");
-    const { topics } = await send(createTopicsV5.api, [topic], this.cluster.settings.requestTimeoutMs, validateOnly);
+    const { topics } = await send(createTopicsV5.api, [topic], this.cluster.settings.requestTimeoutMs, isDryRun);
     return topics[0].replicationFactor;
   }
 
   /** A dry run tells the broker's default, and also counts brokers that are down for the moment. */
   private async durableReplicas(spec: TopicSpec): Promise<number> {
-    const usual = await this.requestTopic(spec, BROKER_DEFAULT, true);
+    const usual = await this.requestTopic(spec, { isDryRun: true });
     if (usual >= DURABLE_REPLICAS) return usual;
-    return this.requestTopic(spec, DURABLE_REPLICAS, true).then(
+    return this.requestTopic(spec, { replicas: DURABLE_REPLICAS, isDryRun: true }).then(
       () => DURABLE_REPLICAS,
       tolerate(BROKER_DEFAULT, "INVALID_REPLICATION_FACTOR"),
     );
