@@ -17,7 +17,7 @@ export class RecordCursor extends ByteReader {
   private remaining = 0;
   private batch: RecordBatch | undefined = undefined;
 
-  constructor(readonly partition = 0) {
+  constructor(public partition = 0) {
     super();
   }
 

@@ -76,10 +76,8 @@ export type PlanNode =
   | Stateful<{ kind: "latestVersion"; input: PlanNode }>
   /** Joins two bounded inputs once both have ended. State: both, in memory. */
   | NodeOf<{ kind: "boundedJoin"; within?: JoinWindow } & Joining>
-  /** Orders a bounded input. State: all of it or `limit` rows, in memory. */
-  | NodeOf<{ kind: "sort"; input: PlanNode; by: readonly SortKey[]; limit?: number }>
-  /** Ends a bounded input after `limit` rows. */
-  | NodeOf<{ kind: "limit"; input: PlanNode; limit: number }>;
+  /** Orders a bounded input, and keeps the first `limit` rows. State: those rows, in memory. */
+  | NodeOf<{ kind: "sort"; input: PlanNode; by: readonly SortKey[]; limit?: number }>;
 
 export type NodeOfKind<Kind extends PlanNode["kind"]> = Extract<PlanNode, { kind: Kind }>;
 

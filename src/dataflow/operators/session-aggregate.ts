@@ -1,0 +1,155 @@
+import type { NodeOfKind } from "../../planner/plan.ts";
+import { GroupStore, type Member } from "../../state/group-store.ts";
+import { Timers } from "../../state/timers.ts";
+import { type KeyId, keyId } from "../../state/value-codec.ts";
+import type { Row } from "../../types/value.ts";
+import { type Emit, type Needs, type Operator, storeOf, type Wiring } from "../change.ts";
+import type { TaskContext } from "../task-context.ts";
+import { Accumulator, type GroupState, ROWS, TAG, TIME } from "./accumulator.ts";
+import { Clock } from "./clock.ts";
+
+/** Keyed by its start. Its end is its state's time. */
+type Session = Member<number, GroupState>;
+
+/**
+ * Aggregates each key's runs of records that are no more than a gap apart.
+ *
+ * Invariant: a key's open sessions are more than a gap apart, and a timer is set no later than the first one closes.
+ * The bounds are part of the output's key, so a session that grows is deleted under its old bounds.
+ */
+export class SessionAggregate implements Operator {
+  private readonly sessions: GroupStore<number, GroupState>;
+  private readonly timers: Timers;
+  private readonly accumulator: Accumulator;
+  private readonly clock: Clock;
+  private readonly context: TaskContext;
+  private readonly hasDistinct: boolean;
+  /** Sessions whose present form is not emitted yet, each with the row that was emitted under the same bounds. */
+  private readonly held = new Map<Session, Readonly<{ key: Row; before: Row | null; wasEmitted: boolean }>>();
+  /** A session closes this long after its end. */
+  private readonly lingerMs: number;
+
+  constructor(
+    private readonly node: NodeOfKind<"aggregate">,
+    private readonly gapMs: number,
+    private readonly needs: Needs,
+    private readonly emit: Emit,
+    wiring: Wiring,
+  ) {
+    this.context = wiring.context;
+    this.sessions = new GroupStore(this.context.state, storeOf(node, 0));
+    this.clock = new Clock(this.context, storeOf(node, 1));
+    this.timers = new Timers(this.context.state, storeOf(node, 2));
+    this.accumulator = new Accumulator(node, wiring);
+    this.hasDistinct = this.accumulator.keepsDistinctValues;
+    this.lingerMs = gapMs + (node.grouping?.graceMs ?? 0) + 1;
+  }
+
+  take(key: Row, _before: Row | null, row: Row | null, time: number): void {
+    const now = this.clock.observe(time);
+    this.advance();
+    const id = keyId(key);
+    const group = this.sessions.group(id);
+    const reaches = (session?: Session): Session | undefined =>
+      session && session.value[TIME] >= time - this.gapMs ? session : undefined;
+    const last = reaches(group?.below(time + this.gapMs + 1));
+    const earlier = last && reaches(group?.below(last.key));
+    if (last === undefined && time + this.lingerMs <= now) {
+      this.context.drop("late", "the record came after its session's grace period");
+      return;
+    }
+    if (earlier) this.retract(key, earlier);
+    if (last && (earlier || time < last.key || time > last.value[TIME])) this.retract(key, last);
+    else if (last && !this.held.has(last)) this.hold(key, last, true);
+
+    const state = last ? this.accumulator.widen(last.value) : this.open(key, time);
+    const merged = earlier ? this.merge(key, this.accumulator.widen(earlier.value), state) : state;
+    const start = Math.min(time, (earlier ?? last)?.key ?? time);
+    merged[TIME] = Math.max(merged[TIME], time);
+    this.accumulator.add(merged, row as Row, this.distinctId(key, merged), 0);
+    if (last && last.key !== start) this.sessions.delete(last);
+    const session = this.sessions.put(id, start, merged);
+    if (!this.held.has(session)) this.hold(key, session, false);
+    if (!this.context.mergesUpdates) this.release(session);
+  }
+
+  advance(): void {
+    this.timers.fire(this.clock.now, this.closeDue);
+  }
+
+  flush(): void {
+    for (const session of this.held.keys()) this.release(session);
+    this.clock.flush();
+  }
+
+  *finish(): Iterable<unknown> {
+    yield this.timers.fire(Number.MAX_SAFE_INTEGER, this.closeDue);
+  }
+
+  private readonly closeDue = (dueMs: number, key: Row): void => {
+    const group = this.sessions.group(keyId(key));
+    for (let session = group?.first(); session; session = group?.first()) {
+      const closeMs = session.value[TIME] + this.lingerMs;
+      if (closeMs > dueMs) {
+        this.timers.set(closeMs, key);
+        return;
+      }
+      if (this.node.emit === "changes") this.release(session);
+      else this.output(key, session, null, this.rowOf(key, session));
+      if (this.hasDistinct) this.accumulator.moveDistinct(this.distinctId(key, session.value));
+      this.sessions.delete(session);
+    }
+  };
+
+  /** The time of its first record tags a session for good: no other open session of the key holds that time. */
+  private open(key: Row, time: number): GroupState {
+    const state = this.accumulator.initial(time);
+    if (this.hasDistinct) state[TAG] = time;
+    this.timers.set(time + this.lingerMs, key);
+    return state;
+  }
+
+  /** The smaller session's distinct values move to the larger's. */
+  private merge(key: Row, earlier: GroupState, later: GroupState): GroupState {
+    const [small, large] = earlier[ROWS] < later[ROWS] ? [earlier, later] : [later, earlier];
+    this.accumulator.moveDistinct(this.distinctId(key, small), this.distinctId(key, large));
+    earlier[TAG] = large[TAG];
+    this.accumulator.merge(earlier, later);
+    return earlier;
+  }
+
+  private distinctId(key: Row, state: GroupState): KeyId {
+    return this.hasDistinct ? keyId([...key, state[TAG]]) : 0;
+  }
+
+  private hold(key: Row, session: Session, wasEmitted: boolean): void {
+    if (this.node.emit !== "changes") return;
+    this.held.set(session, {
+      key,
+      wasEmitted,
+      before: wasEmitted && this.needs.before ? this.rowOf(key, session) : null,
+    });
+  }
+
+  private release(session: Session): void {
+    const held = this.held.get(session);
+    if (held) this.output(held.key, session, held.before, this.rowOf(held.key, session));
+    this.held.delete(session);
+  }
+
+  /** Deletes the session under its present bounds, if it was ever emitted under them. */
+  private retract(key: Row, session: Session): void {
+    if (!this.held.has(session)) this.hold(key, session, true);
+    const held = this.held.get(session);
+    if (held?.wasEmitted) this.output(key, session, held.before, null);
+    this.held.delete(session);
+  }
+
+  private rowOf(key: Row, { key: start, value }: Session): Row {
+    return this.accumulator.row(key, this.accumulator.widen(value), this.distinctId(key, value), 0, start, value[TIME]);
+  }
+
+  private output(key: Row, { key: start, value }: Session, before: Row | null, after: Row | null): void {
+    this.emit([...key, start, value[TIME]], before, after, value[TIME]);
+  }
+}

@@ -1,0 +1,76 @@
+/** A stream's stateless steps. Each wraps its consumer's code in its own, so that a chain of them is one function. */
+import type { Code } from "../codegen/code.ts";
+import type { ColumnUse } from "../formats/format.ts";
+import type { Expr } from "../planner/expressions/expr.ts";
+import { keyWidth, type NodeOfKind } from "../planner/plan.ts";
+import { everyUse, type Flow, type Needs, type Step, usesFor, type Wiring } from "./change.ts";
+import { bindTableFunction } from "./expressions/bind-call.ts";
+import { emitExpression } from "./expressions/emit-expression.ts";
+
+export function evaluate(code: Code, expr: Expr, columns: readonly string[], { context }: Wiring): string {
+  return emitExpression(code, expr, { ...context, columns });
+}
+
+export function evaluateUsed(
+  code: Code,
+  exprs: readonly Expr[],
+  uses: readonly ColumnUse[],
+  row: readonly string[],
+  wiring: Wiring,
+): string[] {
+  return exprs.map((expr, index) => (uses[index] === "skip" ? "null" : evaluate(code, expr, row, wiring)));
+}
+
+export function filterStream(node: NodeOfKind<"filter">, needs: Needs, step: Step, wiring: Wiring): void {
+  wiring.toStep(node.input, { ...needs, row: usesFor(needs.row, [node.predicate]) }, (code, flow) => {
+    code.block(`if (${flow.hasValue})`, () => {
+      const passes = evaluate(code, node.predicate, flow.row, wiring);
+      code.block(`if (${passes} === true)`, () => step(code, { ...flow, hasValue: "true" }));
+    });
+  });
+}
+
+export function projectStream(node: NodeOfKind<"project">, needs: Needs, step: Step, wiring: Wiring): void {
+  const row = usesFor(everyUse(node.input.columns.length, "skip"), node.exprs, needs.row);
+  wiring.toStep(node.input, { ...needs, row }, (code, flow) => {
+    step(code, { ...flow, row: evaluateUsed(code, node.exprs, needs.row, flow.row, wiring) });
+  });
+}
+
+/** What a rekey needs of its input: of the old key, only a window that it keeps. */
+export function rekeyNeeds({ input, keys }: NodeOfKind<"rekey">, needs: Needs): Needs {
+  const key = everyUse(keyWidth(input), "skip");
+  for (const [index, use] of needs.key.slice(keys.length).entries()) key[input.keyTypes.length + index] = use;
+  return { ...needs, key, row: usesFor(needs.row, keys, needs.key) };
+}
+
+export function rekeyStream(node: NodeOfKind<"rekey">, needs: Needs, step: Step, wiring: Wiring): void {
+  wiring.toStep(node.input, rekeyNeeds(node, needs), (code, flow) => {
+    const window = node.window ? flow.key.slice(node.input.keyTypes.length) : [];
+    step(code, { ...flow, key: [...evaluateUsed(code, node.keys, needs.key, flow.row, wiring), ...window] });
+  });
+}
+
+export function explodeStream(node: NodeOfKind<"explode">, needs: Needs, step: Step, wiring: Wiring): void {
+  const row = usesFor(needs.row.slice(0, node.input.columns.length), node.calls);
+  const explode = (code: Code, flow: Flow): void => {
+    const lists = node.calls.map((call) => {
+      const args = call.args.map((argument) => evaluate(code, argument, flow.row, wiring));
+      return code.local(
+        "list",
+        `${code.constant(bindTableFunction(call, wiring.context), "tableFunction")}(${args.join(", ")})`,
+      );
+    });
+    const index = code.name("index");
+    code.block(
+      `for (let ${index} = 0; ${lists.map((list) => `${index} < ${list}.length`).join(" || ")}; ${index}++)`,
+      () => {
+        const items = lists.map((list) => code.local("item", `${list}[${index}] ?? null`));
+        step(code, { ...flow, row: [...flow.row, ...items], hasValue: "true" });
+      },
+    );
+  };
+  wiring.toStep(node.input, { ...needs, row }, (code, flow) =>
+    code.block(`if (${flow.hasValue})`, () => explode(code, flow)),
+  );
+}

@@ -1,0 +1,67 @@
+/** Finds, in a pull query's WHERE, the part of a table that it can be true of. The filter still runs on that part. */
+import { columnsRead, type Expr } from "./expressions/expr.ts";
+import { type NodeOfKind, nodesOf, type PlanNode } from "./plan.ts";
+
+/** Beyond this many keys, a scan is as good. */
+const MAX_LOOKUPS = 10_000;
+
+export type KeyRange =
+  /** Constants for each of the key's columns. */
+  | Readonly<{ kind: "keys"; keys: readonly (readonly Expr[])[] }>
+  /** Inclusive bounds on the key's first column. */
+  | Readonly<{ kind: "scan"; from?: Expr; to?: Expr }>;
+
+type Binding = ReadonlyMap<number, Expr>;
+
+const isConstant = (expr: Expr): boolean => columnsRead([expr]).size === 0;
+
+/** Reads a comparison as `column operator constant`. */
+function asBound(expr: Expr): { column: number; operator: string; constant: Expr } | undefined {
+  if (expr.kind !== "comparison") return undefined;
+  const { left, right, operator } = expr;
+  if (left.kind === "column" && isConstant(right)) return { column: left.index, operator, constant: right };
+  const mirrored = operator === "<>" ? operator : operator.replace(/[<>]/, (sign) => (sign === "<" ? ">" : "<"));
+  return right.kind === "column" && isConstant(left)
+    ? { column: right.index, operator: mirrored, constant: left }
+    : undefined;
+}
+
+/** Alternatives, of which one holds wherever `expr` is true. */
+function bindingsOf(expr: Expr, keyColumns: number): Binding[] {
+  const anything = [new Map()];
+  if (expr.kind === "or") return expr.operands.flatMap((operand) => bindingsOf(operand, keyColumns));
+  if (expr.kind === "and") {
+    return expr.operands.reduce<Binding[]>((known, operand) => {
+      const more = bindingsOf(operand, keyColumns);
+      if (known.length * more.length > MAX_LOOKUPS) return known;
+      return known.flatMap((first) => more.map((second) => new Map([...first, ...second])));
+    }, anything);
+  }
+  if (expr.kind === "in" && expr.operand.kind === "column" && expr.items.every(isConstant)) {
+    const { index } = expr.operand;
+    return index < keyColumns ? expr.items.map((item) => new Map([[index, item]])) : anything;
+  }
+  const bound = asBound(expr);
+  return bound?.operator === "=" && bound.column < keyColumns ? [new Map([[bound.column, bound.constant]])] : anything;
+}
+
+const conjunctsOf = (expr: Expr): readonly Expr[] =>
+  expr.kind === "and" ? expr.operands.flatMap(conjunctsOf) : [expr];
+
+export function keyRangeOf(root: PlanNode, scan: NodeOfKind<"scan">): KeyRange {
+  const filter = nodesOf(root).find((node) => node.kind === "filter" && node.input === scan);
+  if (filter?.kind !== "filter") return { kind: "scan" };
+  const bindings = bindingsOf(filter.predicate, scan.keyTypes.length);
+  if (bindings.length <= MAX_LOOKUPS && bindings.every(({ size }) => size === scan.keyTypes.length)) {
+    return {
+      kind: "keys",
+      keys: bindings.map((binding) => scan.keyTypes.map((_, index) => binding.get(index) as Expr)),
+    };
+  }
+  const bounds = conjunctsOf(filter.predicate)
+    .map(asBound)
+    .filter((bound) => bound?.column === 0);
+  const limit = (...operators: string[]): Expr | undefined =>
+    bounds.find((bound) => operators.includes(bound?.operator ?? ""))?.constant;
+  return { kind: "scan", from: limit("=", ">", ">="), to: limit("=", "<", "<=") };
+}

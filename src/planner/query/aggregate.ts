@@ -1,0 +1,197 @@
+import type { Call, Expression } from "../../sql/ast-expression.ts";
+import type { Select, WindowClause } from "../../sql/ast-query.ts";
+import { printExpression } from "../../sql/printer.ts";
+import { refuse, SqlError } from "../../sql/sql-error.ts";
+import { BIGINT, containsType } from "../../types/sql-type.ts";
+import { DAY_MS } from "../../types/time.ts";
+import { type KeyWindow, WINDOW_COLUMNS } from "../catalog.ts";
+import { aggregateBody } from "../expressions/aggregate-body.ts";
+import { columnExpr, columnsRead, type Expr, fingerprint } from "../expressions/expr.ts";
+import type { Scope } from "../expressions/scope.ts";
+import { typeCall, typeExpression, typePredicate } from "../expressions/type-expression.ts";
+import type { AggregateWindow, NodeOfKind } from "../plan.ts";
+import type { QueryContext } from "./context.ts";
+import { candidatesFor, scopeOf } from "./names.ts";
+import { type Column, keyPart, place, placementOf, project, type Relation, rekey, toStream } from "./relation.ts";
+import { callsIn, type NamedItem } from "./select-items.ts";
+
+/** One record is added to every window that holds it. */
+const MAX_WINDOWS_PER_RECORD = 100_000;
+
+type Aggregate = NodeOfKind<"aggregate">;
+
+export type Grouping = Readonly<{
+  keys: readonly Readonly<{ label: string; expr: Expr }>[];
+  calls: Aggregate["calls"];
+  window?: WindowClause;
+  isFinal: boolean;
+  keepsEmptyGroups: boolean;
+}>;
+
+function windowsOf(clause: WindowClause, isFinal: boolean): { grouping: AggregateWindow; window: KeyWindow } {
+  const graceMs = clause.graceMs ?? (isFinal ? 0 : DAY_MS);
+  const lengthMs = clause.kind === "SESSION" ? clause.gapMs : clause.sizeMs;
+  if (clause.retentionMs !== undefined && clause.retentionMs < lengthMs + (clause.graceMs ?? 0)) {
+    refuse(clause, "RETENTION must be at least the window's size plus its grace period");
+  }
+  if (clause.kind === "SESSION")
+    return { grouping: { kind: "session", gapMs: lengthMs, graceMs }, window: { type: "SESSION" } };
+  const advanceMs = clause.kind === "HOPPING" ? clause.advanceMs : lengthMs;
+  if (advanceMs > lengthMs) refuse(clause, "A window cannot advance by more than its size");
+  if (lengthMs / advanceMs > MAX_WINDOWS_PER_RECORD) {
+    refuse(clause, `A window's size may be at most ${MAX_WINDOWS_PER_RECORD} times its advance`);
+  }
+  return {
+    grouping: { kind: "time", sizeMs: lengthMs, advanceMs, graceMs },
+    window: { type: clause.kind, sizeMs: lengthMs },
+  };
+}
+
+/** Computes the calls' arguments ahead of any repartition, in call order, so that a call added later only appends. */
+function withArguments(keyed: Relation, calls: Aggregate["calls"]): { input: Relation; calls: Aggregate["calls"] } {
+  const items: { name: string; expr: Expr }[] = [];
+  const asColumn = (expr: Expr): Expr =>
+    expr.kind === "literal" ? expr : columnExpr(items.push({ name: `ARGUMENT_${items.length}`, expr }) - 1, expr.type);
+  const rewritten = calls.map(({ call, filter }) => ({
+    call: { ...call, args: call.args.map(asColumn) },
+    filter: filter && asColumn(filter),
+  }));
+  return { input: { ...keyed, node: project(keyed.node, items) }, calls: rewritten };
+}
+
+/** Groups `relation`. The result's columns are the keys, the calls, then any window bounds. */
+export function group(relation: Relation, grouping: Grouping, context: QueryContext): Relation {
+  const keyed = rekey(
+    relation,
+    grouping.keys.map(({ label, expr }) => keyPart(label, expr)),
+    false,
+    context,
+  );
+  const { input: projected, calls } = withArguments(keyed, grouping.calls);
+  const input = place(projected, placementOf(projected), context);
+  const windows = grouping.window && windowsOf(grouping.window, grouping.isFinal);
+  const columns: Column[] = [
+    ...grouping.keys.map(({ label, expr }) => ({ name: label, type: expr.type, role: "key" as const })),
+    ...calls.map(({ call }) => ({ name: call.name, type: call.type, role: "value" as const })),
+    ...(windows ? WINDOW_COLUMNS : []).map((column) => ({ ...column, role: "window" as const })),
+  ];
+  const node: Aggregate = {
+    kind: "aggregate",
+    id: context.nextId(),
+    input: input.node,
+    calls,
+    ...windows,
+    emit: context.mode === "pull" ? "atEnd" : grouping.isFinal ? "final" : "changes",
+    keepsEmptyGroups: grouping.keepsEmptyGroups,
+    isTable: true,
+    keyTypes: input.node.keyTypes,
+    columns: columns.map(({ name, type }) => ({ name, type })),
+  };
+  const key = grouping.keys.map(({ label, expr }, index) => keyPart(label, columnExpr(index, expr.type)));
+  const grouped = { ...input, node, columns, key, hasBefore: true };
+  return context.mode === "pull" ? toStream(grouped) : grouped;
+}
+
+/** GROUP BY as written, with select aliases resolved. A window alone groups by the plain columns selected. */
+function groupingNodes(
+  select: Select,
+  items: readonly NamedItem[],
+  input: Relation,
+  context: QueryContext,
+): Expression[] {
+  const isPlain = ({ node }: NamedItem): boolean =>
+    node.kind === "column" && !WINDOW_COLUMNS.some(({ name }) => name === node.name);
+  if (!select.groupBy) return select.window ? items.filter(isPlain).map(({ node }) => node) : [];
+  return select.groupBy.map((node) => {
+    if (node.kind === "number" && context.mode === "pull") return items[Number(node.text) - 1]?.node ?? node;
+    if (node.kind !== "column" || node.source || candidatesFor(input, node).length > 0) return node;
+    return items.find(({ name }) => name === node.name)?.node ?? node;
+  });
+}
+
+function typeAggregateCall(
+  node: Call,
+  input: Relation,
+  scope: Scope,
+  context: QueryContext,
+): Aggregate["calls"][number] {
+  const [nested] = node.args.flatMap((argument) => callsIn(argument, "AGGREGATE", context));
+  if (nested)
+    refuse(nested, `Aggregate functions cannot be nested: ${nested.name} is inside ${node.name}`, "Use a subquery.");
+  const call = typeCall(node, scope);
+  const { fold, ofDistinct } = aggregateBody(call, context);
+  if (input.node.isTable && !fold?.remove && !ofDistinct) {
+    refuse(node, `${node.name} cannot aggregate a table, only a stream: it cannot take back a row that changes`);
+  }
+  return { call, filter: node.filter && typePredicate(node.filter, scope, "FILTER") };
+}
+
+export type Aggregation = Readonly<{ relation: Relation; scope: Scope; typeItem(node: Expression): Expr }>;
+
+/** Plans a select that aggregates. `later` are the HAVING and ORDER BY expressions, which may aggregate too. */
+export function planAggregation(
+  select: Select,
+  { items, later, input }: Readonly<{ items: readonly NamedItem[]; later: readonly Expression[]; input: Relation }>,
+  options: Pick<Grouping, "isFinal" | "keepsEmptyGroups">,
+  context: QueryContext,
+): Aggregation {
+  const before = scopeOf(input, context);
+  const keyNodes = groupingNodes(select, items, input, context);
+  const keyIndexes = new Map<string, number>();
+  const keys = keyNodes.map((node, index) => {
+    const expr = typeExpression(node, before);
+    if (keyIndexes.has(fingerprint(expr))) refuse(node, `GROUP BY has ${printExpression(node)} twice`);
+    if (containsType(expr.type, ({ kind }) => kind === "MAP" || kind === "NULL")) {
+      refuse(node, "A grouping key cannot be or contain a MAP or a bare NULL");
+    }
+    keyIndexes.set(fingerprint(expr), index);
+    return { label: printExpression(node), expr };
+  });
+
+  const callIndexes = new Map<string, number>();
+  const calls: Aggregate["calls"][number][] = [];
+  const columnOfCall = new Map<Expression, Expr>();
+  for (const node of [...items.map((item) => item.node), ...later].flatMap((root) =>
+    callsIn(root, "AGGREGATE", context),
+  )) {
+    const typed = typeAggregateCall(node, input, before, context);
+    const signature = fingerprint(typed.call) + (typed.filter ? fingerprint(typed.filter) : "");
+    if (!callIndexes.has(signature)) callIndexes.set(signature, calls.push(typed) - 1);
+    columnOfCall.set(node, columnExpr(keys.length + (callIndexes.get(signature) ?? 0), typed.call.type));
+  }
+  if (calls.length === 0 && context.mode !== "pull") {
+    refuse(
+      select.groupBy?.[0] ?? select,
+      "GROUP BY needs an aggregate function, such as COUNT(*), in SELECT or HAVING",
+    );
+  }
+  if (select.window && input.node.isTable) refuse(select.window, "WINDOW applies to a stream, not a table");
+  const relation = group(input, { keys, calls, window: select.window, ...options }, context);
+
+  /** A constant stands for a key only as a whole select item: inside an expression it must stay a literal. */
+  const asKey = (node: Expression, mayBeConstant: boolean): Expr | undefined => {
+    if (!keyNodes.some(({ kind }) => kind === node.kind)) return undefined;
+    try {
+      const expr = typeExpression(node, before);
+      const index = keyIndexes.get(fingerprint(expr));
+      return index !== undefined && (mayBeConstant || columnsRead([expr]).size > 0)
+        ? columnExpr(index, expr.type)
+        : undefined;
+    } catch (error) {
+      if (error instanceof SqlError) return undefined;
+      throw error;
+    }
+  };
+  const scope: Scope = {
+    ...scopeOf(relation, context),
+    replace: (node) => columnOfCall.get(node) ?? asKey(node, false),
+    column(reference) {
+      const bound = select.window ? WINDOW_COLUMNS.findIndex(({ name }) => name === reference.name) : -1;
+      if (bound >= 0) return columnExpr(keys.length + calls.length + bound, BIGINT);
+      before.column(reference);
+      const hint = `Add it to GROUP BY, or aggregate it, as in LATEST_BY_OFFSET(${printExpression(reference)}).`;
+      return refuse(reference, `Column ${reference.name} is neither grouped by nor inside an aggregate function`, hint);
+    },
+  };
+  return { relation, scope, typeItem: (node) => asKey(node, true) ?? typeExpression(node, scope) };
+}

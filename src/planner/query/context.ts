@@ -1,0 +1,29 @@
+import type { FormatRegistry } from "../../formats/formats.ts";
+import type { FunctionRegistry } from "../../functions/registry.ts";
+import type { Catalog } from "../catalog.ts";
+
+/** What a statement is planned against. */
+export type Environment = Readonly<{
+  catalog: Catalog;
+  functions: FunctionRegistry;
+  formats: FormatRegistry;
+  /** The query's `ksql.functions.*` settings. */
+  settings: Readonly<Record<string, string>>;
+}>;
+
+export type QueryContext = Environment &
+  Readonly<{
+    /** A push or pull query runs as one task, so it never repartitions. A pull query's input ends. */
+    mode: "persistent" | "push" | "pull";
+    partitionsOf(topic: string): number;
+    nextId(): number;
+  }>;
+
+export function queryContext(
+  environment: Environment,
+  mode: QueryContext["mode"],
+  partitionsOf: (topic: string) => number = () => 1,
+): QueryContext {
+  let ids = 0;
+  return { ...environment, mode, partitionsOf, nextId: () => ids++ };
+}

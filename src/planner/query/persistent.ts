@@ -1,0 +1,64 @@
+import type { Query } from "../../sql/ast-query.ts";
+import type { SourceKind } from "../../sql/ast-statement.ts";
+import { refuse } from "../../sql/sql-error.ts";
+import { containsType, type Field, INTEGER } from "../../types/sql-type.ts";
+import { isReservedName } from "../catalog.ts";
+import { type Expr, fingerprint } from "../expressions/expr.ts";
+import type { PlanNode } from "../plan.ts";
+import type { QueryContext } from "./context.ts";
+import { planQuery } from "./query.ts";
+import { type KeyPart, keyPart, project, rekey, toStream } from "./relation.ts";
+import { checkItems, type Selection, type TypedItem } from "./select-items.ts";
+
+/** `root` gives the value columns under the key that `keyColumns` name. */
+export type PersistentQuery = Readonly<{ root: PlanNode; keyColumns: readonly Field[] }>;
+
+const ONLY_KEY: Expr = { kind: "literal", type: INTEGER, value: 1 };
+
+/** A table needs a key, so the one row of an aggregate with no GROUP BY gets a constant. */
+function withOnlyKey({ input, items }: Selection, query: Query, context: QueryContext): Selection {
+  const keyed = rekey(input, [keyPart("ROWKEY", ONLY_KEY)], true, context);
+  const isSelected = items.some(({ expr }) => fingerprint(expr) === fingerprint(ONLY_KEY));
+  return { input: keyed, items: isSelected ? items : [{ name: "ROWKEY", expr: ONLY_KEY, span: query.span }, ...items] };
+}
+
+function keyItem(part: KeyPart, items: readonly TypedItem[], query: Query): TypedItem {
+  for (const wanted of part.selectable.map(fingerprint)) {
+    const [first, again] = items.filter(({ expr }) => fingerprint(expr) === wanted);
+    if (again) refuse(again, `The key ${part.label} is selected twice`, "AS_VALUE(…) copies a key into the value.");
+    if (first) return first;
+  }
+  const hint = `Write SELECT ${part.label.split(" or ")[0]}, …; a stream can drop its key with PARTITION BY NULL.`;
+  return refuse(query.selects[0], `The result is keyed by ${part.label}, which must be in the select list`, hint);
+}
+
+export function planPersistent(query: Query, kind: SourceKind, context: QueryContext): PersistentQuery {
+  const planned = planQuery(query, context);
+  const { isTable } = planned.input.node;
+  if (kind === "TABLE" && !isTable) {
+    refuse(query, "This SELECT gives a stream, not a table", "Use CREATE STREAM, or aggregate with GROUP BY.");
+  }
+  if (kind === "STREAM" && isTable && query.selects[0].groupBy) {
+    refuse(query, "This SELECT gives a table, not a stream", "Use CREATE TABLE; a stream can then select from it.");
+  }
+  const { input, items } = isTable && planned.input.key.length === 0 ? withOnlyKey(planned, query, context) : planned;
+  const keys = input.key.map((part) => keyItem(part, items, query));
+  checkItems(items);
+  for (const item of items) {
+    if (isReservedName(item.name))
+      refuse(item, `${item.name} is a reserved column name`, "Give the column another name with AS.");
+  }
+  for (const key of keys) {
+    if (containsType(key.expr.type, (type) => type.kind === "MAP")) refuse(key, "A key cannot be or contain a MAP");
+  }
+  const values = items.filter((item) => !keys.includes(item));
+  if (values.length === 0) {
+    refuse(
+      query.selects[0],
+      "The select list has only key columns, and a record needs a value",
+      "AS_VALUE(…) copies a key into it.",
+    );
+  }
+  const root = project((kind === "STREAM" ? toStream(input) : input).node, values);
+  return { root, keyColumns: keys.map(({ name, expr }) => ({ name, type: expr.type })) };
+}

@@ -1,0 +1,156 @@
+import type { Encoding } from "../../formats/format.ts";
+import type { Field } from "../../types/sql-type.ts";
+import { type ColumnRole, type Source, scanColumns } from "../catalog.ts";
+import { columnExpr, type Expr, fingerprint } from "../expressions/expr.ts";
+import { type PlanNode, shapeOf } from "../plan.ts";
+import type { QueryContext } from "./context.ts";
+
+/** `joinKey` is the key that a join makes up when no column holds it. `hidden` columns have no name in SQL. */
+export type Column = Field & Readonly<{ source?: string; role: ColumnRole | "joinKey" | "hidden" }>;
+
+export type KeyPart = Readonly<{
+  /** How a message refers to it. */
+  label: string;
+  /** Expressions over the row that stand for this part of the key in a select list, best first. */
+  selectable: readonly Expr[];
+  /** Those, and any others that equal it unless they are NULL. */
+  equal: readonly Expr[];
+}>;
+
+/** A plan node, with what only the planner needs to know of it. */
+export type Relation = Readonly<{
+  node: PlanNode;
+  columns: readonly Column[];
+  /** The names or aliases in FROM. */
+  sources: readonly string[];
+  key: readonly KeyPart[];
+  partitions: number;
+  /** Which bytes of the key chose each row's partition. Absent if the key did not. */
+  hash?: Encoding | "internal";
+  /** Whether a table's changes carry the row before. */
+  hasBefore: boolean;
+}>;
+
+export function isAmong(expr: Expr, candidates: readonly Expr[]): boolean {
+  const wanted = fingerprint(expr);
+  return candidates.some((candidate) => candidate.kind === expr.kind && fingerprint(candidate) === wanted);
+}
+
+export function keyPart(label: string, ...exprs: Expr[]): KeyPart {
+  return { label, selectable: exprs, equal: exprs };
+}
+
+export function scan(source: Source, alias: string, context: QueryContext): Relation {
+  const { topic, key, value, headers, window, timestamp } = source;
+  const columns = scanColumns(source);
+  const copy = columns.findIndex(({ name, role }) => role === "value" && name === source.keyCopy);
+  const isSnapshot = source.kind === "TABLE" && context.mode === "pull";
+  const partitions = context.partitionsOf(topic);
+  // Producers may hash one key under different schema ids, so a registry format says nothing of where a key is.
+  const isPlaced = key.columns.length > 0 && !context.formats.get(key.format)?.schemas;
+  return {
+    node: {
+      kind: "scan",
+      source: source.name,
+      layout: { topic, key, value, headers, window, timestamp },
+      partitions,
+      ...(isSnapshot && { isSnapshot }),
+      isTable: source.kind === "TABLE" && !isSnapshot,
+      keyTypes: key.columns.map(({ type }) => type),
+      window,
+      columns: columns.map(({ name, type }) => ({ name, type })),
+    },
+    columns: columns.map((column) => ({ ...column, source: alias })),
+    sources: [alias],
+    key: key.columns.map(({ name, type }, index) =>
+      keyPart(name, columnExpr(index, type), ...(copy < 0 ? [] : [columnExpr(copy, type)])),
+    ),
+    partitions,
+    hash: isPlaced ? key : undefined,
+    hasBefore: false,
+  };
+}
+
+export function withBefore(relation: Relation, context: QueryContext): Relation {
+  const { node } = relation;
+  if (!node.isTable || relation.hasBefore) return relation;
+  return {
+    ...relation,
+    node: { ...shapeOf(node), kind: "remember", id: context.nextId(), input: node },
+    hasBefore: true,
+  };
+}
+
+export function filter(relation: Relation, predicate: Expr, context: QueryContext): Relation {
+  const input = withBefore(relation, context);
+  return { ...input, node: { ...shapeOf(input.node), kind: "filter", input: input.node, predicate } };
+}
+
+export function project(input: PlanNode, items: readonly Readonly<{ name: string; expr: Expr }>[]): PlanNode {
+  const columns = items.map(({ name, expr }) => ({ name, type: expr.type }));
+  return { ...shapeOf(input), kind: "project", input, exprs: items.map(({ expr }) => expr), columns };
+}
+
+export function toStream(relation: Relation): Relation {
+  const { node } = relation;
+  return node.isTable
+    ? { ...relation, node: { ...shapeOf(node), kind: "toStream", input: node, isTable: false } }
+    : relation;
+}
+
+export function isKeyedBy(relation: Relation, exprs: readonly Expr[]): boolean {
+  return exprs.length === relation.key.length && exprs.every((expr, index) => isAmong(expr, relation.key[index].equal));
+}
+
+/** Gives the rows a new key where they are. If that is their old key, they stay placed by it. */
+export function rekey(
+  relation: Relation,
+  key: readonly KeyPart[],
+  keepsWindow: boolean,
+  context: QueryContext,
+): Relation {
+  const keys = key.map(({ equal }) => equal[0]);
+  const { node, ...rest } = withBefore(relation, context);
+  const shape = {
+    ...shapeOf(node),
+    keyTypes: keys.map(({ type }) => type),
+    window: keepsWindow ? node.window : undefined,
+  };
+  const hash = isKeyedBy(relation, keys) ? relation.hash : undefined;
+  return { ...rest, node: { ...shape, kind: "rekey", input: node, keys }, key, hash };
+}
+
+export type Placement = Readonly<{ partitions: number; hash: Encoding | "internal" }>;
+
+/** Equal for two encodings that write every key as the same bytes. */
+function hashSignature(hash: Relation["hash"]): string {
+  if (typeof hash !== "object") return String(hash);
+  const names = hash.unwrapped || hash.format === "DELIMITED" ? [] : hash.columns.map(({ name }) => name);
+  return JSON.stringify([
+    hash.format,
+    hash.options.delimiter,
+    hash.options.nullableRepresentation,
+    hash.unwrapped,
+    names,
+  ]);
+}
+
+/** Moves the rows to the partitions that `placement` gives their keys, unless they are there. */
+export function place(relation: Relation, { partitions, hash }: Placement, context: QueryContext): Relation {
+  const isAlone = partitions === 1 || hashSignature(relation.hash) === hashSignature(hash);
+  if (relation.partitions === partitions && isAlone) return relation;
+  const { node } = relation;
+  const hashAs = hash === "internal" ? undefined : hash;
+  const id = context.nextId();
+  return {
+    ...relation,
+    node: { ...shapeOf(node), kind: "exchange", id, input: node, partitions, hashAs },
+    partitions,
+    hash,
+  };
+}
+
+/** Where the rows are if their key placed them, or else where it would. */
+export function placementOf(relation: Relation): Placement {
+  return { partitions: relation.key.length === 0 ? 1 : relation.partitions, hash: relation.hash ?? "internal" };
+}

@@ -1,0 +1,34 @@
+import type { Query } from "../../sql/ast-query.ts";
+import type { Field } from "../../types/sql-type.ts";
+import type { Expr } from "../expressions/expr.ts";
+import type { PlanNode } from "../plan.ts";
+import { type Environment, queryContext } from "./context.ts";
+import { planQuery } from "./query.ts";
+import { isAmong, project, type Relation } from "./relation.ts";
+import { checkItems } from "./select-items.ts";
+
+/** A push or pull query: `root`'s rows go to the client. */
+export type TransientPlan = Readonly<{
+  root: PlanNode;
+  isPull: boolean;
+  columns: readonly (Field & { isKey: boolean })[];
+  /** By column, what a deleted row still shows: a part of the key, or a bound of its window. */
+  fromKey: readonly (number | "WINDOWSTART" | "WINDOWEND" | null)[];
+  limit?: number;
+}>;
+
+function keySource(expr: Expr, input: Relation): TransientPlan["fromKey"][number] {
+  const column = expr.kind === "column" ? input.columns[expr.index] : undefined;
+  if (column?.role === "window") return column.name as "WINDOWSTART" | "WINDOWEND";
+  const index = input.key.findIndex(({ selectable }) => isAmong(expr, selectable));
+  return index < 0 ? null : index;
+}
+
+export function planTransient(query: Query, environment: Environment): TransientPlan {
+  const isPull = query.emit === undefined;
+  const { input, items } = planQuery(query, queryContext(environment, isPull ? "pull" : "push"));
+  checkItems(items);
+  const fromKey = items.map(({ expr }) => keySource(expr, input));
+  const columns = items.map(({ name, expr }, index) => ({ name, type: expr.type, isKey: fromKey[index] !== null }));
+  return { root: project(input.node, items), isPull, columns, fromKey, limit: query.limit };
+}

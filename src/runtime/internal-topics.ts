@@ -1,0 +1,36 @@
+import { type Leaf, type Stage, stagesOf } from "../dataflow/stages.ts";
+import type { TopicSpec } from "../log/log.ts";
+import { nodesOf } from "../planner/plan.ts";
+import { changelogTopic, exchangeTopic, type PlacedPlan } from "./query-spec.ts";
+
+export function topicOf(leaf: Leaf, groupId: string): string {
+  return leaf.kind === "scan" ? leaf.layout.topic : exchangeTopic(groupId, leaf.id);
+}
+
+/** How many tasks the stage had when it was planned. */
+export function plannedTasks({ leaves }: Pick<Stage, "leaves">): number {
+  return Math.max(...leaves.map(({ partitions }) => partitions));
+}
+
+/** A repartition topic keeps its records until they are consumed and purged, however old their timestamps are. */
+export function internalTopics({ groupId, plan }: PlacedPlan): TopicSpec[] {
+  const exchanges = nodesOf(plan.root).filter((node) => node.kind === "exchange");
+  const stateful = stagesOf(plan).filter(({ isStateful }) => isStateful);
+  return [
+    ...exchanges.map(
+      ({ id, partitions }): TopicSpec => ({
+        name: exchangeTopic(groupId, id),
+        partitions,
+        cleanupPolicy: "delete",
+        retentionMs: -1,
+      }),
+    ),
+    ...stateful.map(
+      (stage): TopicSpec => ({
+        name: changelogTopic(groupId, stage.index),
+        partitions: plannedTasks(stage),
+        cleanupPolicy: "compact",
+      }),
+    ),
+  ];
+}

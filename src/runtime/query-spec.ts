@@ -1,0 +1,32 @@
+import type { Plan } from "../planner/plan.ts";
+import type { Upstreams } from "./upstream.ts";
+
+/** The settings that change how one query runs. */
+export type RunSettings = Readonly<{
+  commitIntervalMs: number;
+  exactlyOnce: boolean;
+  mergesUpdates: boolean;
+  failsOnUnreadable: boolean;
+  failsOnInvalidTimestamp: boolean;
+  /** `ksql.functions.*`, by full name. */
+  functions: Readonly<Record<string, string>>;
+}>;
+
+/** A plan and the consumer group that runs it. The group's id also starts the names of its internal topics. */
+export type PlacedPlan = Readonly<{ groupId: string; plan: Plan }>;
+
+/** All that a worker needs to run a persistent query. Plain data. */
+export type QuerySpec = PlacedPlan &
+  Readonly<{
+    id: string;
+    settings: RunSettings;
+    /** By topic and partition, where to start if nothing is committed yet. Otherwise at the beginning. */
+    startOffsets: Readonly<Record<string, readonly number[]>>;
+    upstreams: Upstreams;
+    /** The user has accepted that input deleted before it was read is lost. */
+    skipsLostInput: boolean;
+  }>;
+
+export const exchangeTopic = (groupId: string, exchangeId: number): string => `${groupId}-${exchangeId}-repartition`;
+
+export const changelogTopic = (groupId: string, stageIndex: number): string => `${groupId}-${stageIndex}-changelog`;

@@ -1,0 +1,97 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { queryDirectory } from "./assigned-task.ts";
+import type { FailureListener } from "./query-runner.ts";
+import type { QuerySpec } from "./query-spec.ts";
+import { type QueryStats, sumStats } from "./query-stats.ts";
+import type { Resources } from "./resources.ts";
+import { type ResultRow, unpackRows } from "./results.ts";
+import { TableCopies } from "./table-copies.ts";
+import type { TransientSpec } from "./transient-run.ts";
+import { startWorkers, type WorkerHandle } from "./workers.ts";
+
+const RESTART_WORKER_AFTER_MS = 1000;
+
+/** Rows on demand. */
+export interface RowSource {
+  /** Undefined when there are no more. */
+  next(): Promise<ResultRow[] | undefined>;
+  /** Makes a pending `next` end. */
+  close(): Promise<void>;
+}
+
+/** A server's workers, as the main thread sees them. Every worker takes part in every persistent query. */
+export class Runtime {
+  readonly tables: TableCopies;
+  private readonly workers: readonly WorkerHandle[];
+  private readonly running = new Map<string, QuerySpec>();
+  private turn = 0;
+
+  constructor(
+    readonly resources: Resources,
+    private readonly onFailure: FailureListener,
+  ) {
+    rmSync(join(resources.settings.stateDirectory, "transient"), { recursive: true, force: true });
+    this.workers = startWorkers(resources, { onFailure, onCrash: (index, error) => this.restart(index, error) });
+    this.tables = new TableCopies(resources, () => this.pickWorker());
+  }
+
+  /** Starts the query, or tells a running one of its new upstreams. A changed plan needs `stopQuery` first. */
+  runQuery(spec: QuerySpec): void {
+    this.running.set(spec.id, spec);
+    for (const worker of this.workers) this.runOn(worker, spec);
+  }
+
+  /** Commits and saves what the query has done. */
+  async stopQuery(id: string): Promise<void> {
+    if (this.running.delete(id)) await Promise.allSettled(this.workers.map((worker) => worker.call("stopQuery", id)));
+  }
+
+  deleteState(groupId: string): void {
+    rmSync(queryDirectory(this.resources, groupId), { recursive: true, force: true });
+  }
+
+  /** By query id, for the queries that run here. */
+  async stats(): Promise<Map<string, QueryStats>> {
+    const parts = await Promise.all(this.workers.map((worker) => worker.call("stats").catch(() => undefined)));
+    return new Map([...this.running.keys()].map((id) => [id, sumStats(parts.flatMap((part) => part?.get(id) ?? []))]));
+  }
+
+  /** Returns at once: the offsets in `spec` already fix where the query starts. */
+  openTransient(spec: TransientSpec): RowSource {
+    const worker = this.pickWorker();
+    const opened = worker.call("openTransient", spec);
+    opened.catch(() => {});
+    return {
+      async next() {
+        await opened;
+        const packed = await worker.call("nextRows", spec.id);
+        return packed && unpackRows(packed);
+      },
+      close: () => worker.call("closeTransient", spec.id).catch(() => {}),
+    };
+  }
+
+  async close(): Promise<void> {
+    this.running.clear();
+    await this.tables.close();
+    await Promise.allSettled(this.workers.map((worker) => worker.call("close")));
+  }
+
+  private pickWorker(): WorkerHandle {
+    return this.workers[this.turn++ % this.workers.length];
+  }
+
+  /** A call fails only if the thread crashes, and `restart` sees to that. */
+  private runOn(worker: WorkerHandle, spec: QuerySpec): void {
+    worker.call("runQuery", spec).catch(() => {});
+  }
+
+  private restart(index: number, error: Error): void {
+    for (const id of this.running.keys())
+      this.onFailure(id, `A worker thread crashed and will restart: ${error.message}`);
+    setTimeout(() => {
+      for (const spec of this.running.values()) this.runOn(this.workers[index], spec);
+    }, RESTART_WORKER_AFTER_MS).unref();
+  }
+}

@@ -1,0 +1,74 @@
+import type { Disk } from "../state/disk.ts";
+import { pollUntil } from "./progress.ts";
+import type { Resources } from "./resources.ts";
+import { type CopyCheckpoint, type CopySpec, copyDisk, copyName } from "./table-copy.ts";
+import type { WorkerHandle } from "./workers.ts";
+
+type Copy = {
+  worker: WorkerHandle;
+  disk: Disk<CopyCheckpoint>;
+  opened: Promise<void>;
+  hasCaughtUp: boolean;
+  failure?: unknown;
+};
+
+/** The copies of tables that pull queries read. Each starts with its table's first pull query, and a worker keeps it up. */
+export class TableCopies {
+  private readonly copies = new Map<string, Copy>();
+
+  constructor(
+    private readonly resources: Resources,
+    private readonly pickWorker: () => WorkerHandle,
+  ) {}
+
+  /**
+   * Resolves once the copy can answer: it has caught up with its topic at least once, so that a half-built copy is never
+   * shown, or with `mustBeCurrent`, as of now. Gives the file, open for this thread.
+   */
+  async ready(spec: CopySpec, mustBeCurrent: boolean, signal: AbortSignal): Promise<Disk<CopyCheckpoint>> {
+    const copy = this.copies.get(copyName(spec)) ?? this.start(spec);
+    if (copy.hasCaughtUp && !mustBeCurrent) return copy.disk;
+    const [offsets] = await Promise.all([this.resources.log.offsets(spec.layout.topic), copy.opened]);
+    await pollUntil(() => {
+      if (copy.failure) throw copy.failure;
+      const positions = copy.disk.checkpoint()?.positions ?? [];
+      return offsets.every(({ end }, partition) => positions[partition] >= end);
+    }, signal);
+    copy.hasCaughtUp = true;
+    return copy.disk;
+  }
+
+  /** Stops keeping the copy, and deletes it. */
+  async delete(spec: CopySpec): Promise<void> {
+    const name = copyName(spec);
+    const copy = this.copies.get(name);
+    this.copies.delete(name);
+    await copy?.worker.call("stopCopy", name);
+    await (copy?.disk ?? copyDisk(spec, this.resources.settings)).delete();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.copies.values()].map(({ disk }) => disk.close()));
+  }
+
+  /** A copy that fails is forgotten, so that the next pull query starts it again and waits for it. */
+  private start(spec: CopySpec): Copy {
+    const name = copyName(spec);
+    const worker = this.pickWorker();
+    const copy: Copy = {
+      worker,
+      disk: copyDisk(spec, this.resources.settings),
+      opened: worker.call("startCopy", spec),
+      hasCaughtUp: false,
+    };
+    this.copies.set(name, copy);
+    copy.opened
+      .then(() => worker.call("copyEnded", name))
+      .catch((error) => {
+        copy.failure = error;
+        if (this.copies.get(name) === copy) this.copies.delete(name);
+        return copy.disk.close();
+      });
+    return copy;
+  }
+}
