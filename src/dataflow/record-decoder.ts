@@ -10,7 +10,7 @@ import type { TaskContext } from "./task-context.ts";
 export type CodecContext = Pick<TaskContext, "formats" | "schemas" | "drop">;
 
 /** The latest time that a JavaScript date, and so our text form of a timestamp, can hold. */
-const MAX_TIME_MS = 8.64e15;
+export const MAX_TIME_MS = 8.64e15;
 
 export function windowBytes(window: KeyWindow | undefined): number {
   if (!window) return 0;

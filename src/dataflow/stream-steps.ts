@@ -56,10 +56,10 @@ export function explodeStream(node: NodeOfKind<"explode">, needs: Needs, step: S
   const explode = (code: Code, flow: Flow): void => {
     const lists = node.calls.map((call) => {
       const args = call.args.map((argument) => evaluate(code, argument, flow.row, wiring));
-      return code.local(
-        "list",
-        `${code.constant(bindTableFunction(call, wiring.context), "tableFunction")}(${args.join(", ")})`,
-      );
+      const list = code.local("list", "[]");
+      const called = `${code.constant(bindTableFunction(call, wiring.context), "tableFunction")}(${args.join(", ")})`;
+      code.line(`try { ${list} = ${called}; } catch (error) { ${code.helper(wiring.context.onError)}(error); }`);
+      return list;
     });
     const index = code.name("index");
     code.block(

@@ -123,15 +123,9 @@ export class AssignedTask {
     });
     const feeds = inputs.map(({ topic }) => {
       const { start = 0, end = 0 } = ends.get(topic)?.[partition] ?? {};
-      const wanted =
-        positions.find((position) => position.topic === topic)?.offset ??
-        spec.startOffsets[topic]?.[partition] ??
-        start;
-      const reader = log.read(
-        { topic, partition },
-        spec.skipsLostInput ? Math.min(Math.max(wanted, start), end) : wanted,
-        wake,
-      );
+      const least = Object.hasOwn(spec.startOffsets, topic) ? spec.startOffsets[topic][partition] : undefined;
+      const committed = positions.find((position) => position.topic === topic)?.offset;
+      const reader = log.read({ topic, partition }, Math.max(committed ?? least ?? start, least ?? 0), wake);
       const feed = new Feed(
         pipeline.inputs.filter((input) => input.topic === topic),
         partition,

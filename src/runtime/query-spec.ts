@@ -20,11 +20,9 @@ export type QuerySpec = PlacedPlan &
   Readonly<{
     id: string;
     settings: RunSettings;
-    /** By topic and partition, where to start if nothing is committed yet. Otherwise at the beginning. */
+    /** By topic and partition, the offsets below which the query reads nothing. */
     startOffsets: Readonly<Record<string, readonly number[]>>;
     upstreams: Upstreams;
-    /** The user has accepted that input deleted before it was read is lost. */
-    skipsLostInput: boolean;
   }>;
 
 export const exchangeTopic = (groupId: string, exchangeId: number): string => `${groupId}-${exchangeId}-repartition`;

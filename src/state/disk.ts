@@ -102,6 +102,7 @@ export class Disk<Checkpoint> {
 
   async delete(): Promise<void> {
     await this.close();
+    if (!existsSync(this.path)) return;
     for (const file of [this.path, `${this.path}-lock`]) rmSync(file, { force: true });
   }
 

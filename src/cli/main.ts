@@ -1,0 +1,13 @@
+#!/usr/bin/env node
+/** Each command's file declares its arguments, and loads what it runs only when it is chosen. */
+import { Command } from "commander";
+import { VERSION } from "../engine/version.ts";
+
+const program = new Command("freshet").description("Streaming SQL for Apache Kafka").version(VERSION);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  console.error(error instanceof Error ? error.message : error);
+  process.exitCode = 1;
+}

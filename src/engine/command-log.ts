@@ -1,0 +1,137 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Log, LogError } from "../log/log.ts";
+import type { StoredRecord } from "../log/record-batch.ts";
+import { recordsOf } from "../log/record-cursor.ts";
+import { batchesOf } from "../log/records.ts";
+import { Wakeup } from "../log/wakeup.ts";
+import { pollUntil } from "../runtime/progress.ts";
+import { type Change, type Metastore, withChanges } from "./metastore.ts";
+
+const FORMAT_VERSION = 1;
+const CATCH_UP_TIMEOUT_MS = 30_000;
+
+/** `id` is the command's name in the REST API, such as ``stream/`FRUIT`/create``. */
+export type Command = Readonly<{ id: string; message: string; queryId?: string; changes: readonly Change[] }>;
+
+type Entry = Command & Readonly<{ version: number; token: string; basedOn: number }>;
+
+export type CommandListener = Readonly<{ onChange(): void; onProblem(message: string): void }>;
+
+/**
+ * Orders changes to the catalog through one partition.
+ *
+ * An entry takes effect only if it was planned against the revision that stands when its turn comes. So of two
+ * statements sent at once to different servers one wins, on every server alike, and the other is planned again.
+ */
+export class CommandLog {
+  /** The commands that took effect, by id. */
+  readonly statuses = new Map<string, Omit<Command, "changes">>();
+  /** Entries that this server could not apply. */
+  readonly problems: string[] = [];
+  /** Why the topic cannot be read at present, if it cannot. */
+  failure: string | undefined;
+  private position = 0;
+  /** For our own entries: the offset at which each took effect. */
+  private readonly outcomes = new Map<string, number | undefined>();
+  private readonly wakeup = new Wakeup();
+  private readonly closing = new AbortController();
+  private following: Promise<void> | undefined;
+
+  constructor(
+    private readonly log: Log,
+    readonly topic: string,
+    public metastore: Metastore,
+    private readonly listener: CommandListener,
+  ) {}
+
+  async open(): Promise<void> {
+    if (!(await this.log.describeTopic(this.topic))) {
+      await this.log.createTopic({
+        name: this.topic,
+        partitions: 1,
+        replicas: "durable",
+        cleanupPolicy: "delete",
+        retentionMs: -1,
+      });
+    }
+    this.following = this.follow();
+    await this.catchUp();
+  }
+
+  /** Resolves once every entry up to `offset`, or all that were written before the call, has been applied. */
+  async catchUp(offset?: number, timeoutMs = CATCH_UP_TIMEOUT_MS): Promise<void> {
+    const end = offset === undefined ? (await this.log.offsets(this.topic))[0].end : offset + 1;
+    const deadline = Date.now() + timeoutMs;
+    await pollUntil(() => {
+      if (this.position >= end) return true;
+      if (Date.now() > deadline)
+        throw new LogError(`Timed out reading the command topic ${this.topic}. ${this.failure ?? ""}`.trim());
+      return false;
+    }, this.closing.signal);
+  }
+
+  /** Gives the command's offset, or undefined if another command came first. */
+  async submit(command: Command, basedOn: number): Promise<number | undefined> {
+    const token = randomUUID();
+    const value = Buffer.from(JSON.stringify({ version: FORMAT_VERSION, token, basedOn, ...command } satisfies Entry));
+    this.outcomes.set(token, undefined);
+    try {
+      const [offset] = await this.log.append(
+        batchesOf([{ topic: this.topic, partition: 0, key: null, value, timestamp: Date.now() }]),
+      );
+      await this.catchUp(offset);
+      return this.outcomes.get(token);
+    } finally {
+      this.outcomes.delete(token);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    this.wakeup.notify();
+    await this.following;
+  }
+
+  private async follow(): Promise<void> {
+    const { signal } = this.closing;
+    while (!signal.aborted) {
+      const reader = this.log.read({ topic: this.topic, partition: 0 }, this.position, this.wakeup.notify);
+      try {
+        for (; !signal.aborted; await this.wakeup.wait()) {
+          const { revision } = this.metastore;
+          for (let batch = reader.take(); batch; batch = reader.take())
+            for (const record of recordsOf(batch)) this.apply(record);
+          this.position = reader.position;
+          this.failure = undefined;
+          if (this.metastore.revision !== revision) this.listener.onChange();
+        }
+      } catch (error) {
+        this.failure = (error as Error).message;
+        this.listener.onProblem(`Cannot read the command topic: ${this.failure}`);
+        await sleep(5000, undefined, { signal }).catch(() => {});
+      } finally {
+        reader.close();
+      }
+    }
+  }
+
+  private apply({ offset, value }: StoredRecord): void {
+    this.position = offset + 1;
+    try {
+      const { version, token, basedOn, changes, ...status }: Entry = JSON.parse(String(value));
+      if (!Number.isInteger(basedOn)) throw new Error("it is not a command");
+      if (basedOn !== this.metastore.revision) return;
+      // The revision moves even if the changes cannot be applied, so that this server stays in step with those that can.
+      this.metastore = { ...this.metastore, revision: offset + 1 };
+      if (version !== FORMAT_VERSION) throw new Error(`it has format version ${version}; upgrade this server`);
+      this.metastore = withChanges(this.metastore, changes, offset + 1);
+      this.statuses.set(status.id, status);
+      if (this.outcomes.has(token)) this.outcomes.set(token, offset);
+    } catch (error) {
+      const reason = error instanceof SyntaxError ? "it is not JSON" : (error as Error).message;
+      this.problems.push(`Skipped offset ${offset} of the command topic: ${reason}`);
+      this.listener.onProblem(this.problems[this.problems.length - 1]);
+    }
+  }
+}

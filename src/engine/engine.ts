@@ -1,0 +1,176 @@
+import { fragmentsOf } from "../dataflow/stages.ts";
+import { findSource } from "../planner/catalog.ts";
+import { sourceNamesIn } from "../planner/query/query.ts";
+import { topicOf } from "../runtime/internal-topics.ts";
+import { settle } from "../runtime/progress.ts";
+import { closeResources, openResources, type Resources } from "../runtime/resources.ts";
+import { Runtime } from "../runtime/runtime.ts";
+import { upstreamsOf } from "../runtime/upstream.ts";
+import { parseStatement } from "../sql/parser.ts";
+import { splitStatements } from "../sql/script.ts";
+import { refuse } from "../sql/sql-error.ts";
+import { lockDirectory } from "../state/directory-lock.ts";
+import { DAY_MS } from "../types/time.ts";
+import { CommandLog } from "./command-log.ts";
+import {
+  type EngineOptions,
+  internalPrefix,
+  type Logger,
+  processingLogTopic,
+  runtimeSettings,
+} from "./configuration.ts";
+import { atStatement, type Entity, ERROR_CODE, RequestError } from "./errors.ts";
+import { emptyMetastore, type Metastore } from "./metastore.ts";
+import { processingLogSource } from "./processing-log.ts";
+import { openRowWriter, type RowWriter } from "./row-writer.ts";
+import { type Exclusively, ScriptRun } from "./script-run.ts";
+import type { Services } from "./services.ts";
+import { Session, type SessionValues } from "./session.ts";
+import { Settings } from "./settings.ts";
+import { Rehearsal, World } from "./statements/world.ts";
+import { Supervisor, writersIn } from "./supervisor.ts";
+import { type OpenQuery, TransientQueries } from "./transient-queries.ts";
+
+/** One server's engine: statements in, and replies, rows and running queries out. */
+export class Engine implements Services {
+  readonly runtime: Runtime;
+  readonly commands: CommandLog;
+  readonly supervisor: Supervisor;
+  readonly transients: TransientQueries;
+  private isOpen = false;
+  private lastChange: Promise<unknown> = Promise.resolve();
+  private closing: Promise<void> | undefined;
+
+  private constructor(
+    readonly settings: Settings,
+    readonly resources: Resources,
+    readonly logger: Logger | undefined,
+    private readonly unlock: () => Promise<void>,
+  ) {
+    const hasLogStream =
+      resources.settings.processingLog && settings.isOn("ksql.logging.processing.stream.auto.create");
+    const builtIn = hasLogStream
+      ? [processingLogSource(settings.text("ksql.logging.processing.stream.name") ?? "", processingLogTopic(settings))]
+      : [];
+    this.runtime = new Runtime(resources, (query, message) => logger?.error({ query }, message));
+    this.commands = new CommandLog(
+      resources.log,
+      `${internalPrefix(settings)}_command_topic`,
+      emptyMetastore(builtIn),
+      {
+        onChange: () => this.isOpen && this.supervisor.follow(),
+        onProblem: (message) => logger?.error({}, message),
+      },
+    );
+    this.supervisor = new Supervisor(this.runtime, settings, this.commands, logger);
+    this.transients = new TransientQueries(this.runtime);
+  }
+
+  /** Resolves once the catalog is loaded. Its queries are then starting. */
+  static async open(options: EngineOptions): Promise<Engine> {
+    const settings = new Settings(Object.entries(options.properties ?? {}));
+    const forThreads = runtimeSettings(options, settings);
+    const unlock = options.isThrowaway ? async () => {} : lockDirectory(options.dataDirectory);
+    let engine: Engine | undefined;
+    try {
+      engine = new Engine(settings, await openResources(forThreads), options.logger, unlock);
+      const { log } = engine.resources;
+      const topic = forThreads.processingLog?.topic;
+      const makeLogTopic = async (name: string): Promise<unknown> =>
+        (await log.describeTopic(name)) ??
+        log.createTopic({ name, partitions: 1, replicas: "durable", cleanupPolicy: "delete", retentionMs: 7 * DAY_MS });
+      await Promise.all([engine.commands.open(), topic && makeLogTopic(topic)]);
+      engine.isOpen = true;
+      engine.supervisor.follow();
+      return engine;
+    } catch (error) {
+      await (engine ? engine.close() : unlock());
+      throw error;
+    }
+  }
+
+  get metastore(): Metastore {
+    return this.commands.metastore;
+  }
+
+  /** Throws `RequestError` for a property that a client may not set. */
+  session(values?: SessionValues): Session {
+    return new Session(this.settings.list("ksql.properties.overrides.denylist"), values);
+  }
+
+  world(session: Session = this.session()): World {
+    return new World(this.metastore, this.resources, this.settings, session);
+  }
+
+  /** Checks the whole script, then runs it. Throws `StatementError`. */
+  async execute(script: string, session: Session = this.session()): Promise<Entity[]> {
+    await new ScriptRun(this, session.copy(), this.exclusively, new Rehearsal()).run(script);
+    return new ScriptRun(this, session, this.exclusively).run(script);
+  }
+
+  /** Starts one SELECT. Throws `RequestError`. */
+  async query(sql: string, session: Session = this.session(), signal?: AbortSignal): Promise<OpenQuery> {
+    const spans = splitStatements(sql);
+    if (spans.length !== 1)
+      throw new RequestError(ERROR_CODE.badRequest, `Expected one query, and got ${spans.length} statements`);
+    return atStatement(sql, spans[0], async () => {
+      const statement = parseStatement(sql, spans[0], session.substitutions);
+      if (statement.kind !== "query") refuse(statement, "This is not a query", "Send other statements to /ksql.");
+      await this.awaitSources(sourceNamesIn(statement.query));
+      return this.transients.start(statement.query, sql, this.world(session), signal);
+    });
+  }
+
+  /** For writing many rows: append `batchesOf` its records to the log. Throws `SqlError` for a bad target. */
+  async rowWriter(target: string): Promise<RowWriter> {
+    await this.awaitSources([target]);
+    return (await openRowWriter(findSource(this.metastore, { name: target }), this.world())) as RowWriter;
+  }
+
+  /** Waits until every query that is not paused has processed all that was written before the call. */
+  async settle(signal: AbortSignal): Promise<void> {
+    const { metastore } = this;
+    const running = [...metastore.queries.values()].filter(({ isPaused }) => !isPaused);
+    const readings = running.flatMap((query) => {
+      const [{ leaves }] = fragmentsOf(query.plan);
+      const upstream = [...upstreamsOf(leaves, query, writersIn(metastore)).values()].flatMap(
+        ({ readings }) => readings,
+      );
+      return [
+        ...upstream,
+        { groupId: query.groupId, topics: leaves.map((leaf) => topicOf(leaf, query.groupId)), setsTime: false },
+      ];
+    });
+    await settle(
+      this.resources.log,
+      readings.filter(({ groupId }) => running.some((query) => query.groupId === groupId)),
+      signal,
+    );
+  }
+
+  /** Commits what the queries have done, and leaves nothing running. */
+  close(): Promise<void> {
+    this.closing ??= this.shutDown();
+    return this.closing;
+  }
+
+  /** A name that is unknown here may just have been created through another server. */
+  private async awaitSources(names: readonly string[]): Promise<void> {
+    if (names.some((name) => !this.metastore.sources.has(name))) await this.commands.catchUp();
+  }
+
+  private readonly exclusively: Exclusively = (work) => {
+    const result = this.lastChange.then(work);
+    this.lastChange = result.catch(() => {});
+    return result;
+  };
+
+  private async shutDown(): Promise<void> {
+    await Promise.all([...this.transients.open.values()].map((query) => query.close()));
+    await this.commands.close();
+    await this.supervisor.close();
+    await this.runtime.close();
+    await closeResources(this.resources);
+    await this.unlock();
+  }
+}

@@ -1,0 +1,84 @@
+import type { Catalog, Source } from "../planner/catalog.ts";
+import { type Plan, scansOf } from "../planner/plan.ts";
+import type { SqlType } from "../types/sql-type.ts";
+
+export type StoredQuery = Readonly<{
+  id: string;
+  /** Ends with `_` and the revision that created the query, so that it is never used twice. */
+  groupId: string;
+  statement: string;
+  sink: string;
+  /** INSERT INTO … SELECT, as opposed to the query that defines its sink. */
+  isInsert: boolean;
+  plan: Plan;
+  /** The settings in which the statement's session differed from the server. */
+  properties: Readonly<Record<string, string>>;
+  /** By topic and partition, the offsets below which the query reads nothing. */
+  startOffsets: Readonly<Record<string, readonly number[]>>;
+  isPaused: boolean;
+}>;
+
+export type StoredConnector = Readonly<{
+  name: string;
+  type: "SOURCE" | "SINK";
+  config: Readonly<Record<string, string>>;
+}>;
+
+type Collections = {
+  sources: Source;
+  types: SqlType;
+  queries: StoredQuery;
+  connectors: StoredConnector;
+  /** Set by ALTER SYSTEM. */
+  properties: string;
+};
+
+/** Sets a named entry, or with no `value` removes it. */
+export type Change = {
+  [In in keyof Collections]: Readonly<{ in: In; name: string; value?: Collections[In] }>;
+}[keyof Collections];
+
+/** All that the command log has decided. Every server derives the same one. */
+export type Metastore = Catalog &
+  Readonly<{ [In in keyof Collections]: ReadonlyMap<string, Collections[In]> }> &
+  Readonly<{
+    /** The offset after the last command that took effect. */
+    revision: number;
+  }>;
+
+export function emptyMetastore(sources: readonly Source[]): Metastore {
+  const named = new Map(sources.map((source) => [source.name, source]));
+  return {
+    revision: 0,
+    sources: named,
+    types: new Map(),
+    queries: new Map(),
+    connectors: new Map(),
+    properties: new Map(),
+  };
+}
+
+export function withChanges(metastore: Metastore, changes: readonly Change[], revision: number): Metastore {
+  const changed = { ...metastore, revision };
+  for (const { in: collection, name, value } of changes) {
+    if (!(changed[collection] instanceof Map))
+      throw new Error(`it changes ${collection}, which this version does not know`);
+    const entries = new Map<string, unknown>(changed[collection]);
+    if (value === undefined) entries.delete(name);
+    else entries.set(name, value);
+    Object.assign(changed, { [collection]: entries });
+  }
+  return changed;
+}
+
+export function sourcesOf(query: StoredQuery): string[] {
+  return [...new Set(scansOf(query.plan.root).map(({ source }) => source))];
+}
+
+export function readersOf(metastore: Metastore, source: string): StoredQuery[] {
+  return [...metastore.queries.values()].filter((query) => sourcesOf(query).includes(source));
+}
+
+export function writersOf(metastore: Metastore, source: string): StoredQuery[] {
+  return [...metastore.queries.values()].filter(({ sink }) => sink === source);
+}

@@ -1,0 +1,19 @@
+import type { Resources } from "../runtime/resources.ts";
+import type { Runtime } from "../runtime/runtime.ts";
+import type { CommandLog } from "./command-log.ts";
+import type { Logger } from "./configuration.ts";
+import type { Settings } from "./settings.ts";
+import type { Supervisor } from "./supervisor.ts";
+import type { TransientQueries } from "./transient-queries.ts";
+
+/** The parts of a running engine, as its statements see them. */
+export type Services = Readonly<{
+  /** The server's own settings. */
+  settings: Settings;
+  resources: Resources;
+  runtime: Runtime;
+  commands: CommandLog;
+  supervisor: Supervisor;
+  transients: TransientQueries;
+  logger: Logger | undefined;
+}>;

@@ -1,0 +1,50 @@
+import { ERROR_CODE, RequestError } from "./errors.ts";
+import { canonicalName, overrideProblem, valueProblem } from "./properties.ts";
+
+export type SessionValues = Readonly<{
+  properties?: Readonly<Record<string, unknown>> | null;
+  variables?: Readonly<Record<string, unknown>> | null;
+}>;
+
+/** A client's settings and variables. SET and DEFINE change them, for as long as the client keeps the session. */
+export class Session {
+  /** By canonical name. */
+  readonly properties = new Map<string, string>();
+  /** By upper-case name. */
+  readonly variables = new Map<string, Readonly<{ name: string; value: string }>>();
+
+  constructor(
+    private readonly denied: readonly string[],
+    { properties, variables }: SessionValues = {},
+  ) {
+    for (const [name, value] of Object.entries(properties ?? {})) if (value !== null) this.set(name, String(value));
+    for (const [name, value] of Object.entries(variables ?? {})) this.define(name, String(value));
+  }
+
+  /** With no value, goes back to the server's. */
+  set(name: string, value?: string): void {
+    const problem =
+      overrideProblem(name, this.denied) ??
+      (value === undefined ? undefined : valueProblem(canonicalName(name), value));
+    if (problem) throw new RequestError(ERROR_CODE.badRequest, problem);
+    if (value === undefined) this.properties.delete(canonicalName(name));
+    else this.properties.set(canonicalName(name), value);
+  }
+
+  define(name: string, value: string): void {
+    this.variables.set(name.toUpperCase(), { name, value });
+  }
+
+  /** As the parser takes them. */
+  get substitutions(): ReadonlyMap<string, string> | undefined {
+    if (this.properties.get("ksql.variable.substitution.enable")?.toLowerCase() === "false") return undefined;
+    return new Map([...this.variables.values()].map(({ name, value }) => [name, value]));
+  }
+
+  copy(): Session {
+    return new Session(this.denied, {
+      properties: Object.fromEntries(this.properties),
+      variables: Object.fromEntries([...this.variables.values()].map(({ name, value }) => [name, value])),
+    });
+  }
+}

@@ -1,0 +1,127 @@
+/** The statements that remove, pause or name things. */
+import { randomUUID } from "node:crypto";
+import { findSource } from "../../planner/catalog.ts";
+import { resolveType } from "../../planner/expressions/resolve-type.ts";
+import { scansOf } from "../../planner/plan.ts";
+import type { StatementOf } from "../../sql/ast-statement.ts";
+import { refuse } from "../../sql/sql-error.ts";
+import { didYouMean } from "../../types/nearest-name.ts";
+import { quoteName } from "../../types/sql-type.ts";
+import { type Change, readersOf, type StoredQuery, writersOf } from "../metastore.ts";
+import { canonicalName, PROPERTIES } from "../properties.ts";
+import { checkKind } from "./create-source.ts";
+import { subjectOf } from "./schemas.ts";
+import { checkWritable } from "./topics.ts";
+import type { Outcome, World } from "./world.ts";
+
+export function dropSource(statement: StatementOf<"dropSource">, world: World): Outcome {
+  const { metastore, resources } = world;
+  const id = `${statement.sourceKind.toLowerCase()}/${statement.name.name}/drop`;
+  if (statement.ifExists && !metastore.sources.has(statement.name.name)) {
+    return { command: { id, message: `Source ${quoteName(statement.name.name)} does not exist.`, changes: [] } };
+  }
+  const source = findSource(metastore, statement.name);
+  const { name, topic } = source;
+  checkKind(source, statement);
+  const writers = writersOf(metastore, name);
+  const users = [...readersOf(metastore, name), ...writers.filter(({ isInsert }) => isInsert)];
+  if (users.length > 0) {
+    const remedies = users.map((query) =>
+      query.isInsert ? `TERMINATE ${query.id};` : `DROP ${metastore.sources.get(query.sink)?.kind} ${query.sink};`,
+    );
+    refuse(
+      statement.name,
+      `Cannot drop ${name}: it is used by ${users.map((query) => query.id).join(", ")}`,
+      `First run ${remedies.join(" ")}`,
+    );
+  }
+  if (statement.deleteTopic) {
+    if (source.origin === "read-only")
+      refuse(statement, `${name} is a read-only SOURCE ${source.kind}, so its topic cannot be deleted`);
+    checkWritable(topic, world.settings, statement);
+    const sharer = [...metastore.sources.values()].find((other) => other.topic === topic && other !== source);
+    if (sharer) refuse(statement, `Topic ${topic} cannot be deleted: ${sharer.name} uses it too`);
+    world.rehearsal?.topics.set(topic, undefined);
+  }
+  const deleteTopic = async (): Promise<void> => {
+    await resources.log.deleteTopic(topic);
+    for (const { format, isKey } of [source.key, source.value]) {
+      if (resources.formats.get(format)?.schemas)
+        await resources.schemas.registry?.deleteSubject(subjectOf(topic, isKey));
+    }
+  };
+  const changes: Change[] = [
+    ...writers.map((query) => ({ in: "queries" as const, name: query.id })),
+    { in: "sources", name },
+  ];
+  const message = `Source ${quoteName(name)} (topic: ${topic}) was dropped.`;
+  return { command: { id, message, changes }, afterwards: statement.deleteTopic ? deleteTopic : undefined };
+}
+
+export function createType(
+  { name: identifier, type, ifNotExists }: StatementOf<"createType">,
+  { metastore }: World,
+): Outcome {
+  const { name } = identifier;
+  const id = `type/${name}/create`;
+  if (metastore.types.has(name)) {
+    const message = `Cannot register custom type ${name}: it already exists`;
+    return ifNotExists ? { command: { id, message, changes: [] } } : refuse(identifier, message);
+  }
+  const changes = [{ in: "types", name, value: resolveType(type, metastore.types) }] as const;
+  return { command: { id, message: `Registered custom type with name '${name}'`, changes } };
+}
+
+export function dropType({ name: identifier, ifExists }: StatementOf<"dropType">, { metastore }: World): Outcome {
+  const { name } = identifier;
+  const exists = metastore.types.has(name);
+  if (!exists && !ifExists) refuse(identifier, `Type ${name} does not exist`, didYouMean(name, metastore.types.keys()));
+  const message = exists ? `Dropped type '${name}'` : `Type '${name}' does not exist`;
+  return { command: { id: `type/${name}/drop`, message, changes: [{ in: "types", name }] } };
+}
+
+/** RESUME of a query that is not paused is the user's word that it may skip input which was deleted unread. */
+async function pastLostInput(query: StoredQuery, { resources: { log } }: World): Promise<StoredQuery> {
+  const topics = [...new Set(scansOf(query.plan.root).map(({ layout }) => layout.topic))];
+  const least = new Map(Object.entries(query.startOffsets));
+  const raise = async (topic: string): Promise<[string, number[]]> => [
+    topic,
+    (await log.offsets(topic)).map(({ start }, partition) => Math.max(start, least.get(topic)?.[partition] ?? 0)),
+  ];
+  return { ...query, startOffsets: Object.fromEntries(await Promise.all(topics.map(raise))) };
+}
+
+export async function controlQuery({ action, queryId }: StatementOf<"controlQuery">, world: World): Promise<Outcome> {
+  const { queries } = world.metastore;
+  const id = queryId?.name.toUpperCase();
+  const named =
+    id === undefined
+      ? undefined
+      : (queries.get(id) ??
+        refuse(queryId, `There is no query ${id}`, didYouMean(id, queries.keys()) ?? "SHOW QUERIES; lists them."));
+  const changed = async (query: StoredQuery): Promise<StoredQuery | undefined> => {
+    if (action === "TERMINATE") return undefined;
+    return action === "RESUME" && named && !query.isPaused && !world.rehearsal
+      ? pastLostInput(query, world)
+      : { ...query, isPaused: action === "PAUSE" };
+  };
+  const changes = await Promise.all(
+    (named ? [named] : [...queries.values()]).map(async (query) => ({
+      in: "queries" as const,
+      name: query.id,
+      value: await changed(query),
+    })),
+  );
+  const message = `Query ${{ PAUSE: "paused", RESUME: "resumed", TERMINATE: "terminated" }[action]}.`;
+  return { command: { id: `${action.toLowerCase()}/${id ?? "ALL"}/execute`, message, changes } };
+}
+
+/** Changes a query setting's default for the whole cluster. Queries take it up when they next start. */
+export function alterSystem(statement: StatementOf<"set" | "alterSystem" | "define">, { session }: World): Outcome {
+  const name = canonicalName(statement.name);
+  session.copy().set(statement.name, statement.value);
+  if (PROPERTIES.get(name)?.level !== "QUERY")
+    refuse(statement, `${statement.name} cannot be changed while the server runs`);
+  const changes = [{ in: "properties", name, value: statement.value }] as const;
+  return { command: { id: `cluster/${randomUUID()}/alter`, message: `System property ${name} was changed.`, changes } };
+}

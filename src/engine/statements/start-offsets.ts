@@ -1,0 +1,83 @@
+import { type NodeOfKind, nodesOf, type PlanNode, scansOf } from "../../planner/plan.ts";
+import { refuse, type Span } from "../../sql/sql-error.ts";
+import type { Settings } from "../settings.ts";
+import type { World } from "./world.ts";
+
+/**
+ * The topics that a continuous query reads from their end.
+ * A table is read whole unless the user says otherwise, and always in a join, which would be wrong without its rows.
+ */
+export function topicsFromEnd(root: PlanNode, settings: Settings, streamsUsually: "earliest" | "latest"): Set<string> {
+  const reset = settings.word("auto.offset.reset");
+  const isJoin = nodesOf(root).some((node) => "left" in node);
+  const isFromEnd = ({ isTable }: NodeOfKind<"scan">): boolean =>
+    isTable ? reset === "latest" && !isJoin : (reset ?? streamsUsually) === "latest";
+  const scans = scansOf(root);
+  return new Set(
+    scans
+      .map(({ layout }) => layout.topic)
+      .filter((topic) => scans.every((scan) => scan.layout.topic !== topic || isFromEnd(scan))),
+  );
+}
+
+/** Where another consumer group stopped, for a query that takes over from it. */
+async function groupOffsets(
+  root: PlanNode,
+  group: string,
+  world: World,
+  where: { span: Span },
+): Promise<[string, number[]][]> {
+  if (
+    nodesOf(root).some(
+      (node) =>
+        node.kind === "aggregate" ||
+        node.kind === "streamJoin" ||
+        node.kind === "tableJoin" ||
+        node.kind === "foreignJoin",
+    )
+  ) {
+    refuse(
+      where,
+      "freshet.start.from.group is for a query that needs no earlier input, and this one aggregates or joins it",
+      "Rebuild it into a new topic instead.",
+    );
+  }
+  const positions = await world.resources.log.committedPositions(group);
+  const isJoin = nodesOf(root).some((node) => "left" in node);
+  return scansOf(root)
+    .filter(({ isTable }) => !(isTable && isJoin))
+    .map(({ layout: { topic }, partitions }) => {
+      const own = positions.filter((position) => position.topic === topic);
+      if (own.length === 0) refuse(where, `The consumer group ${group} has no offsets for topic ${topic}`);
+      return [
+        topic,
+        Array.from(
+          { length: partitions },
+          (_, index) => own.find(({ partition }) => partition === index)?.offset ?? -1,
+        ),
+      ];
+    });
+}
+
+/** Fixes, when a persistent query is created, where it starts. */
+export async function startOffsets(
+  root: PlanNode,
+  streamsUsually: "earliest" | "latest",
+  world: World,
+  where: { span: Span },
+): Promise<Record<string, number[]>> {
+  const group = world.settings.text("freshet.start.from.group");
+  const taken = new Map(group ? await groupOffsets(root, group, world, where) : []);
+  const fromEnd = group ? new Set() : topicsFromEnd(root, world.settings, streamsUsually);
+  const topics = [...new Set(scansOf(root).map(({ layout }) => layout.topic))].filter(
+    (topic) => (fromEnd.has(topic) || taken.has(topic)) && !world.isImagined(topic),
+  );
+  const offsetsOf = async (topic: string): Promise<[string, number[]]> => [
+    topic,
+    (await world.resources.log.offsets(topic)).map(({ start, end }, partition) => {
+      const offset = taken.get(topic)?.[partition] ?? end;
+      return offset < 0 ? start : offset;
+    }),
+  ];
+  return Object.fromEntries(await Promise.all(topics.map(offsetsOf)));
+}

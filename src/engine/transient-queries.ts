@@ -1,0 +1,185 @@
+import { randomInt } from "node:crypto";
+import { evaluateConstant } from "../dataflow/expressions/evaluate.ts";
+import type { Leaf } from "../dataflow/stages.ts";
+import type { Source } from "../planner/catalog.ts";
+import type { Expr } from "../planner/expressions/expr.ts";
+import { refusingBadValue } from "../planner/expressions/literal.ts";
+import { keyRangeOf } from "../planner/key-range.ts";
+import { type NodeOfKind, nodesOf, scansOf } from "../planner/plan.ts";
+import { planTransient, type TransientPlan } from "../planner/query/transient.ts";
+import { settle } from "../runtime/progress.ts";
+import type { RowSource, Runtime } from "../runtime/runtime.ts";
+import type { RowRange } from "../runtime/table-reader.ts";
+import { TransientRun, type TransientSpec } from "../runtime/transient-run.ts";
+import { upstreamsOf } from "../runtime/upstream.ts";
+import type { Query } from "../sql/ast-query.ts";
+import { refuse } from "../sql/sql-error.ts";
+import { keyId } from "../state/value-codec.ts";
+import type { Value } from "../types/value.ts";
+import { ERROR_CODE, RequestError } from "./errors.ts";
+import type { Metastore } from "./metastore.ts";
+import { topicsFromEnd } from "./statements/start-offsets.ts";
+import type { World } from "./statements/world.ts";
+import { copySpecOf, writersIn } from "./supervisor.ts";
+
+/** A lookup of at most this many keys is answered on the calling thread. */
+const MAX_INLINE_KEYS = 100;
+
+/** A push or pull query whose start is fixed. Whoever opens it must close it. */
+export type OpenQuery = RowSource &
+  Readonly<{
+    id: string;
+    /** `tablePull` reads tables alone; ksqlDB's clients expect its header and ending to differ. */
+    kind: "push" | "streamPull" | "tablePull";
+    statementText: string;
+    plan: TransientPlan;
+  }>;
+
+/** Waits until all that is in `leaves`' sources has come through every query that feeds them and is not paused. */
+export async function awaitWrites(
+  leaves: readonly Leaf[],
+  metastore: Metastore,
+  runtime: Runtime,
+  signal: AbortSignal,
+): Promise<void> {
+  const paused = new Set(
+    [...metastore.queries.values()].filter(({ isPaused }) => isPaused).map(({ groupId }) => groupId),
+  );
+  const readings = [...upstreamsOf(leaves, undefined, writersIn(metastore)).values()].flatMap(
+    (upstream) => upstream.readings,
+  );
+  await settle(
+    runtime.resources.log,
+    readings.filter(({ groupId }) => !paused.has(groupId)),
+    signal,
+  );
+}
+
+function rowRange(plan: TransientPlan, scan: NodeOfKind<"scan">, query: Query, world: World): RowRange {
+  const range = keyRangeOf(plan.root, scan);
+  const constant = (expr: Expr): Value =>
+    refusingBadValue(query, "The key cannot be computed", () => evaluateConstant(expr, world.environment));
+  if (range.kind === "keys")
+    return {
+      keys: [...new Map(range.keys.map((exprs) => exprs.map(constant)).map((key) => [keyId(key), key])).values()],
+    };
+  if (!world.settings.isOn("ksql.query.pull.table.scan.enabled") && !range.from && !range.to) {
+    refuse(
+      query,
+      `The query would scan table ${scan.source}, and ksql.query.pull.table.scan.enabled is false`,
+      "Give each key column a value in WHERE.",
+    );
+  }
+  return { from: range.from && constant(range.from), to: range.to && constant(range.to) };
+}
+
+/** The push and pull queries that this server is answering. */
+export class TransientQueries {
+  /** Those that a client can end by id. */
+  readonly open = new Map<string, OpenQuery>();
+  private readonly counts = { push: 0, pull: 0 };
+  private sequence = 0;
+
+  constructor(private readonly runtime: Runtime) {}
+
+  async start(query: Query, statementText: string, world: World, signal?: AbortSignal): Promise<OpenQuery> {
+    const plan = planTransient(query, world.environment);
+    const mode = plan.isPull ? "pull" : "push";
+    const limit = world.settings.number(plan.isPull ? "freshet.max.pull.queries" : "ksql.max.push.queries");
+    if (this.counts[mode] >= limit) {
+      throw new RequestError(
+        plan.isPull ? ERROR_CODE.tooManyRequests : ERROR_CODE.tooManyPushQueries,
+        `The server is already running its limit of ${limit} ${mode} queries`,
+      );
+    }
+    const scans = scansOf(plan.root);
+    const kind = !plan.isPull ? "push" : scans.every(({ isSnapshot }) => isSnapshot) ? "tablePull" : "streamPull";
+    const id =
+      kind === "tablePull"
+        ? `query_${Date.now()}${this.sequence++}`
+        : `transient_${scans[0].source}_${randomInt(2 ** 47)}`;
+    this.counts[mode]++;
+    try {
+      const rows = await this.waiting(world, signal, (deadline) => this.rowsOf(id, plan, query, world, deadline));
+      let closed: Promise<void> | undefined;
+      const close = (): Promise<void> => {
+        if (!closed) this.counts[mode]--;
+        this.open.delete(id);
+        closed ??= rows.close();
+        return closed;
+      };
+      const opened: OpenQuery = { id, kind, statementText, plan, next: () => rows.next(), close };
+      if (kind !== "tablePull") this.open.set(id, opened);
+      return opened;
+    } catch (error) {
+      this.counts[mode]--;
+      throw error;
+    }
+  }
+
+  private async waiting<Result>(
+    world: World,
+    signal: AbortSignal | undefined,
+    work: (deadline: AbortSignal) => Promise<Result>,
+  ): Promise<Result> {
+    const timeoutMs = world.settings.number("freshet.query.wait.timeout.ms");
+    const deadline = new AbortController();
+    const abort = (): void => deadline.abort();
+    const timer = setTimeout(abort, Math.min(timeoutMs, 2 ** 31 - 1));
+    signal?.addEventListener("abort", abort);
+    try {
+      return await work(deadline.signal);
+    } catch (error) {
+      if (!deadline.signal.aborted || signal?.aborted) throw error;
+      const cause = "a table is still being loaded, or a query that feeds it is behind or failing";
+      throw new RequestError(
+        ERROR_CODE.notReady,
+        `The query cannot be answered within ${timeoutMs} ms: ${cause}. SHOW QUERIES; tells which.`,
+      );
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", abort);
+    }
+  }
+
+  private async rowsOf(
+    id: string,
+    plan: TransientPlan,
+    query: Query,
+    world: World,
+    deadline: AbortSignal,
+  ): Promise<RowSource> {
+    const { runtime } = this;
+    const { metastore, settings, resources } = world;
+    const scans = scansOf(plan.root);
+    const snapshots = scans.map(
+      (scan) =>
+        scan.isSnapshot && {
+          copy: copySpecOf(metastore.sources.get(scan.source) as Source),
+          range: rowRange(plan, scan, query, world),
+        },
+    );
+    const waitsForWrites = settings.isOn("freshet.query.wait.for.writes");
+    if (waitsForWrites) await awaitWrites(scans, metastore, runtime, deadline);
+    // On the embedded log, learning where a topic ends costs nothing, so a pull query always sees all of it.
+    const mustBeCurrent = waitsForWrites || resources.log.kind === "embedded";
+    const disks = await Promise.all(
+      snapshots.map((snapshot) => snapshot && runtime.tables.ready(snapshot.copy, mustBeCurrent, deadline)),
+    );
+
+    const fromEnd = plan.isPull ? new Set() : topicsFromEnd(plan.root, settings, "latest");
+    const offsets = new Map<string, { from: number; end: number }[]>();
+    for (const topic of new Set(scans.filter(({ isSnapshot }) => !isSnapshot).map(({ layout }) => layout.topic))) {
+      offsets.set(
+        topic,
+        (await resources.log.offsets(topic)).map(({ start, end }) => ({ from: fromEnd.has(topic) ? end : start, end })),
+      );
+    }
+    const upstreams = plan.isPull ? new Map() : upstreamsOf(scans, undefined, writersIn(metastore));
+    const spec: TransientSpec = { id, plan, settings: settings.run, offsets, snapshots, upstreams };
+    const range = scans.length === 1 ? snapshots[0]?.range : undefined;
+    const isLookup = range && "keys" in range && range.keys.length <= MAX_INLINE_KEYS;
+    const isSimple = nodesOf(plan.root).every(({ kind }) => kind === "scan" || kind === "filter" || kind === "project");
+    return isLookup && isSimple ? new TransientRun(spec, resources, disks[0]) : runtime.openTransient(spec);
+  }
+}

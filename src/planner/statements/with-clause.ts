@@ -1,0 +1,85 @@
+import type { Property } from "../../sql/ast-statement.ts";
+import { refuse, type Span } from "../../sql/sql-error.ts";
+import { didYouMean } from "../../types/nearest-name.ts";
+
+const SHARED = [
+  ...[
+    "KAFKA_TOPIC",
+    "PARTITIONS",
+    "REPLICAS",
+    "RETENTION_MS",
+    "TIMESTAMP",
+    "TIMESTAMP_FORMAT",
+    "FORMAT",
+    "WRAP_SINGLE_VALUE",
+  ],
+  ...["KEY", "VALUE"].flatMap((side) =>
+    ["FORMAT", "DELIMITER", "SCHEMA_ID", "SCHEMA_FULL_NAME", "PROTOBUF_NULLABLE_REPRESENTATION"].map(
+      (name) => `${side}_${name}`,
+    ),
+  ),
+  "VALUE_AVRO_SCHEMA_FULL_NAME",
+];
+
+export const CREATE_PROPERTIES: readonly string[] = [
+  ...SHARED,
+  "WINDOW_TYPE",
+  "WINDOW_SIZE",
+  "KEY",
+  "SOURCE_CONNECTOR",
+];
+export const CREATE_AS_PROPERTIES: readonly string[] = SHARED;
+
+/** A statement's `WITH (…)`, read by name and type. */
+export class WithClause {
+  private readonly entries: ReadonlyMap<string, Property>;
+
+  constructor(
+    private readonly statement: Readonly<{ properties: readonly Property[]; span: Span }>,
+    allowed: readonly string[],
+  ) {
+    this.entries = new Map(statement.properties.map((property) => [property.name.toUpperCase(), property]));
+    for (const [name, property] of this.entries) {
+      if (!allowed.includes(name))
+        refuse(property, `${name} is not a property of this statement`, didYouMean(name, allowed));
+    }
+  }
+
+  has(name: string): boolean {
+    return this.entries.has(name);
+  }
+
+  /** Where to point for a fault in the first of these properties that is given. */
+  at(...names: string[]): { span: Span } {
+    return names.map((name) => this.entries.get(name)).find((found) => found) ?? this.statement;
+  }
+
+  text(name: string): string | undefined {
+    const literal = this.entries.get(name)?.value;
+    if (literal?.kind === "null") refuse(literal, `${name} cannot be NULL`);
+    return literal && (literal.kind === "number" ? literal.text : String(literal.value));
+  }
+
+  integer(name: string, least: number, most = Number.MAX_SAFE_INTEGER): number | undefined {
+    const text = this.text(name);
+    if (text === undefined) return undefined;
+    const number = /^-?\d+$/.test(text) ? Number(text) : Number.NaN;
+    return number >= least && number <= most
+      ? number
+      : refuse(this.at(name), `${name} must be a whole number from ${least} to ${most}`);
+  }
+
+  choice<const Choice extends string>(name: string, choices: readonly Choice[]): Choice | undefined {
+    const text = this.text(name)?.toUpperCase();
+    if (text === undefined) return undefined;
+    return (
+      choices.find((choice) => choice === text) ?? refuse(this.at(name), `${name} must be ${choices.join(" or ")}`)
+    );
+  }
+
+  /** The column that a property names, quoted or not. */
+  columnName(name: string): string | undefined {
+    const text = this.text(name)?.trim();
+    return text && (/^([`"]).*\1$/s.test(text) ? text.slice(1, -1) : text.toUpperCase());
+  }
+}
