@@ -1,12 +1,11 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
-import { createWriteStream } from "node:fs";
-import { mkdir, mkdtemp, rm, writeFile } from "node:fs/promises";
+import { mkdir, mkdtemp, open, readFile, rm, writeFile } from "node:fs/promises";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { kafkaClasspath, QUICK_START_FLAGS } from "./java.ts";
 
@@ -52,24 +51,20 @@ export class Broker {
 
   /** Resolves once it serves clients. After `kill`, it comes back with its data and ports. */
   async start(): Promise<void> {
-    const child = spawn("java", this.javaArguments, { env: { ...process.env, CLASSPATH: await kafkaClasspath() } });
+    const env = { ...process.env, CLASSPATH: await kafkaClasspath() };
+    // A file, as a pipe would stall the broker whenever this process is too busy to read it.
+    const log = await open(this.logFile, "a");
+    const { size: earlierBytes } = await log.stat();
+    const child = spawn("java", this.javaArguments, { env, stdio: ["pipe", log.fd, log.fd] });
     this.child = child;
-    const log = createWriteStream(this.logFile, { flags: "a" });
-    child.stdout.pipe(log, { end: false });
-    child.stderr.pipe(log, { end: false });
-    child.once("close", () => log.end());
-    const lines: string[] = [];
-    await new Promise<void>((resolve, reject) => {
-      const listen = (line: string): void => {
-        lines.push(line);
-        if (!line.includes("Kafka Server started")) return;
-        output.off("line", listen);
-        resolve();
-      };
-      const output = createInterface({ input: child.stderr }).on("line", listen);
-      child.once("error", reject);
-      child.once("close", () => reject(new Error(`Broker ${this.id} did not start:\n${lines.slice(-30).join("\n")}`)));
-    });
+    await once(child, "spawn").finally(() => log.close());
+    for (;;) {
+      await sleep(100);
+      const hasEnded = child.exitCode !== null || child.signalCode !== null;
+      const output = (await readFile(this.logFile)).toString("utf8", earlierBytes);
+      if (hasEnded) throw new Error(`Broker ${this.id} did not start:\n${output.slice(-5000)}`);
+      if (output.includes("Kafka Server started")) return;
+    }
   }
 
   async kill(signal: NodeJS.Signals = "SIGKILL"): Promise<void> {
