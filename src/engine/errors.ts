@@ -1,3 +1,4 @@
+import { maskStatement } from "../connectors/secrets.ts";
 import { RegistryError } from "../formats/registry/schema-registry.ts";
 import { LogError } from "../log/log.ts";
 import { locate, renderDiagnostic } from "../sql/diagnostic.ts";
@@ -47,13 +48,16 @@ export class StatementError extends RequestError {
     statement: Span,
     readonly entities: readonly Entity[] = [],
   ) {
-    const { message } = cause;
     const { span = statement, hint } = cause instanceof SqlError ? cause : {};
+    const shown = maskStatement(script);
+    // A syntax error quotes the token that it stopped at.
+    const isAtSecret = shown.slice(span.start, span.end) !== script.slice(span.start, span.end);
+    const message = isAtSecret ? cause.message.replace(/, but found .*/s, "") : cause.message;
     super(
       cause instanceof RequestError ? cause.code : ERROR_CODE.badStatement,
-      cause instanceof SqlError ? renderDiagnostic(script, { message, span, hint }) : message,
+      cause instanceof SqlError ? renderDiagnostic(shown, { message, span, hint }) : message,
     );
-    this.statementText = script.slice(statement.start, statement.end);
+    this.statementText = shown.slice(statement.start, statement.end);
     this.diagnostic = { message, hint, ...span, ...locate(script, span) };
   }
 }
