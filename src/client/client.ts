@@ -1,0 +1,118 @@
+import { quoteName } from "../types/sql-type.ts";
+import type { Entity, ServerInfo } from "./entities.ts";
+import { linesOf } from "./lines.ts";
+import { type QueryStream, readQuery } from "./query-stream.ts";
+import { type ClientOptions, type Request, Transport } from "./transport.ts";
+
+export type RequestOptions = Readonly<{
+  properties?: ReadonlyMap<string, string>;
+  variables?: ReadonlyMap<string, string>;
+  /** Aborting rejects with the signal's reason, and stops a query. A statement that was sent may still run. */
+  signal?: AbortSignal;
+}>;
+
+const ROWS_WITH_TOMBSTONES = "application/vnd.ksql.v1+json";
+
+/** A client of one Freshet or ksqlDB server. Every method throws `ServerError` or `ConnectionError`. */
+export class Client {
+  /** Whether a request first waits until the server has applied this client's last change to the catalog. */
+  awaitsOwnCommands = true;
+  private lastCommand = -1;
+  private readonly transport: Transport;
+
+  constructor(address: string, options: ClientOptions = {}) {
+    this.transport = new Transport(address, options);
+  }
+
+  get url(): string {
+    return this.transport.url;
+  }
+
+  async info(signal?: AbortSignal): Promise<ServerInfo> {
+    const reply = await this.transport.json<{ KsqlServerInfo?: ServerInfo }>({ path: "/info", signal });
+    return reply.KsqlServerInfo ?? this.transport.refuseReply();
+  }
+
+  /** Runs statements other than SELECT and PRINT. The server checks them all before it runs one. */
+  async execute(sql: string, options: RequestOptions = {}): Promise<Entity[]> {
+    const entities = await this.transport.json<Entity[]>(this.request("/ksql", sql, options));
+    if (!Array.isArray(entities)) this.transport.refuseReply();
+    for (const { commandSequenceNumber } of entities) {
+      if (typeof commandSequenceNumber === "number")
+        this.lastCommand = Math.max(this.lastCommand, commandSequenceNumber);
+    }
+    return entities;
+  }
+
+  /** Starts one SELECT, and resolves once its start is fixed. */
+  async query(sql: string, options: RequestOptions = {}): Promise<QueryStream> {
+    const { signal } = options;
+    signal?.throwIfAborted();
+    const closing = new AbortController();
+    const abort = (): void => closing.abort(signal?.reason);
+    signal?.addEventListener("abort", abort);
+    const close = async (): Promise<void> => {
+      signal?.removeEventListener("abort", abort);
+      closing.abort();
+    };
+    async function* untilClosed<Item>(items: AsyncIterable<Item>): AsyncGenerator<Item> {
+      try {
+        yield* items;
+      } catch (error) {
+        if (!closing.signal.aborted || signal?.aborted) throw error;
+      } finally {
+        signal?.removeEventListener("abort", abort);
+      }
+    }
+    try {
+      const request = { ...this.request("/query", sql, options), accept: ROWS_WITH_TOMBSTONES, signal: closing.signal };
+      const started = (await readQuery(linesOf(await this.transport.stream(request)))) ?? this.transport.refuseReply();
+      return { ...started, batches: untilClosed(started.batches), close };
+    } catch (error) {
+      await close();
+      throw error;
+    }
+  }
+
+  /** The lines of one PRINT, grouped as they arrive. Leaving the loop stops it. */
+  async *print(sql: string, options: RequestOptions = {}): AsyncGenerator<string[]> {
+    for await (const lines of linesOf(await this.transport.stream(this.request("/query", sql, options)))) {
+      // Blank lines only keep the connection alive.
+      const printed = lines.filter(Boolean);
+      if (printed.length > 0) yield printed;
+    }
+  }
+
+  /**
+   * Stores rows, each a JSON object on one line, in the stream or table with exactly this name. The rows before a bad
+   * one are stored, and the error's `body` says how many. Only Freshet has this.
+   */
+  insertRows(source: string, rows: readonly string[], signal?: AbortSignal): Promise<number> {
+    return this.store(`/freshet/rows/${encodeURIComponent(quoteName(source))}`, rows, signal);
+  }
+
+  /** As `insertRows`, but each line becomes the value of one record with no key. */
+  insertRecords(topic: string, lines: readonly string[], signal?: AbortSignal): Promise<number> {
+    return this.store(`/freshet/records/${encodeURIComponent(topic)}`, lines, signal);
+  }
+
+  /** Drops every connection, those of running queries too. */
+  async close(): Promise<void> {
+    this.transport.close();
+  }
+
+  private async store(path: string, lines: readonly string[], signal?: AbortSignal): Promise<number> {
+    const request = { path, body: lines.length > 0 ? `${lines.join("\n")}\n` : "", type: "text/plain", signal };
+    return (await this.transport.json<{ stored: number }>(request)).stored;
+  }
+
+  private request(path: string, ksql: string, { properties, variables, signal }: RequestOptions): Request {
+    const body = JSON.stringify({
+      ksql,
+      streamsProperties: Object.fromEntries(properties ?? []),
+      sessionVariables: Object.fromEntries(variables ?? []),
+      commandSequenceNumber: this.awaitsOwnCommands ? this.lastCommand : -1,
+    });
+    return { path, body, signal };
+  }
+}
