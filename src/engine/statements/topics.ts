@@ -6,7 +6,7 @@ import { INTERNAL_PREFIX, processingLogTopic } from "../configuration.ts";
 import type { Settings } from "../settings.ts";
 import type { World } from "./world.ts";
 
-const MAX_PARTITIONS = 10_000;
+export const MAX_PARTITIONS = 10_000;
 
 /** What a new topic gets where the statement is silent. */
 export type TopicDefaults = Readonly<{
@@ -18,11 +18,13 @@ export type TopicDefaults = Readonly<{
 
 export function topicName(clause: WithClause, usual: string): string {
   const name = clause.text("KAFKA_TOPIC") ?? usual;
-  if (/^[\w.-]{1,249}$/.test(name) && !/^\.\.?$/.test(name)) return name;
-  return refuse(
-    clause.at("KAFKA_TOPIC"),
-    "A topic's name may have up to 249 letters, digits, dots, hyphens and underscores",
-  );
+  checkTopicName(name, clause.at("KAFKA_TOPIC"));
+  return name;
+}
+
+export function checkTopicName(name: string, where?: { span?: Span }): void {
+  if (/^[\w.-]{1,249}$/.test(name) && !/^\.\.?$/.test(name)) return;
+  refuse(where, "A topic's name may have up to 249 letters, digits, dots, hyphens and underscores");
 }
 
 export function checkWritable(topic: string, settings: Settings, where?: { span?: Span }): void {
