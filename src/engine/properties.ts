@@ -50,6 +50,22 @@ const DEFINITIONS = {
   "freshet.state.memory.bytes": server("count", String(256 * 2 ** 20)),
   "freshet.query.pull.memory.bytes": server("count", String(256 * 2 ** 20)),
   "freshet.max.pull.queries": server("count", "1000"),
+  listeners: server("text", "http://127.0.0.1:8088"),
+  "ksql.advertised.listener": server("text"),
+  "ksql.queries.file": server("text"),
+  "ksql.idle.connection.timeout.seconds": server("count", "86400"),
+  "ksql.server.command.response.timeout.ms": server("count", "5000"),
+  "authentication.method": server(["none", "basic"]),
+  "authentication.realm": server("text", "Freshet"),
+  "authentication.roles": server("text", "*"),
+  "authentication.skip.paths": server("text", ""),
+  "access.control.allow.origin": server("text", ""),
+  "access.control.allow.methods": server("text", "GET,POST,HEAD"),
+  "access.control.allow.headers": server("text", "X-Requested-With,Content-Type,Accept,Origin,Authorization"),
+  "freshet.authentication.users.file": server("text"),
+  "freshet.allowed.hosts": server("text", ""),
+  "freshet.max.request.bytes": server("count", String(16 * 2 ** 20)),
+  "freshet.log.level": server(["debug", "info", "warn", "error"], "info"),
 } as const satisfies Record<string, PropertyDefinition>;
 
 export type PropertyName = keyof typeof DEFINITIONS;

@@ -1,0 +1,28 @@
+/** What the server says about itself. */
+import type { Engine } from "../../engine/engine.ts";
+import { VERSION } from "../../engine/version.ts";
+import { jsonRoute, type Routes } from "../route.ts";
+
+/** ksqlDB's tools read the first two numbers, and refuse a server whose version is too low. */
+const REPORTED_VERSION = `8.0.0-freshet-${VERSION}`;
+
+function info({ resources, settings, commands }: Engine): object {
+  return {
+    version: REPORTED_VERSION,
+    kafkaClusterId: resources.log.clusterId,
+    ksqlServiceId: settings.text("ksql.service.id"),
+    serverStatus: commands.failure ? "ERROR" : commands.problems.length > 0 ? "DEGRADED" : "RUNNING",
+  };
+}
+
+function clusterId({ resources, settings }: Engine): object {
+  const clusters = { "kafka-cluster": resources.log.clusterId, "ksql-cluster": settings.text("ksql.service.id") };
+  return { id: "", scope: { path: [], clusters } };
+}
+
+export const aboutRoutes: Routes = {
+  "GET /": ({ exchange }) => exchange.send(307, { location: "/info" }),
+  "GET /info": jsonRoute(({ engine }) => ({ KsqlServerInfo: info(engine) })),
+  "GET /v1/metadata": jsonRoute(({ engine }) => ({ version: REPORTED_VERSION, clusterId: clusterId(engine) })),
+  "GET /v1/metadata/id": jsonRoute(({ engine }) => clusterId(engine)),
+};

@@ -1,0 +1,62 @@
+/** The three ways in which ksqlDB frames a query's rows. Clients split these bytes by hand, so every one counts. */
+import type { OpenQuery } from "../../engine/transient-queries.ts";
+import { restJson } from "../../formats/json/rest-json.ts";
+import type { ResultRow } from "../../runtime/results.ts";
+import { fieldText, typeText } from "../../types/sql-type.ts";
+import type { ErrorBody } from "../error-replies.ts";
+
+export type Framing = Readonly<{
+  header: string;
+  /** Empty for a row that the framing cannot express. */
+  row(row: ResultRow): string;
+  end(hasReachedLimit: boolean): string;
+  error(error: ErrorBody): string;
+}>;
+
+function valuesJson({ plan }: OpenQuery, { values }: ResultRow): string {
+  return `[${plan.columns.map(({ type }, index) => restJson(values[index], type)).join(",")}]`;
+}
+
+export function v1Row(query: OpenQuery, row: ResultRow): string {
+  return `{"row":{"columns":${valuesJson(query, row)}${row.isTombstone ? ',"tombstone":true' : ""}}}`;
+}
+
+function columnsHeader({ id, plan: { columns } }: OpenQuery): string {
+  return JSON.stringify({
+    queryId: id,
+    columnNames: columns.map(({ name }) => name),
+    columnTypes: columns.map(({ type }) => typeText(type)),
+  });
+}
+
+export function delimited(query: OpenQuery): Framing {
+  return {
+    header: `${columnsHeader(query)}\n`,
+    row: (row) => (row.isTombstone ? "" : `${valuesJson(query, row)}\n`),
+    end: () => "",
+    error: (error) => `${JSON.stringify(error)}\n`,
+  };
+}
+
+export function jsonArray(query: OpenQuery): Framing {
+  return {
+    header: `[${columnsHeader(query)}`,
+    row: (row) => (row.isTombstone ? "" : `,${valuesJson(query, row)}`),
+    end: () => "]",
+    error: (error) => `,${JSON.stringify(error)}]`,
+  };
+}
+
+/** A line ends with its comma. Only a table pull query has no final message, so there the next row brings the comma. */
+export function v1Rows(query: OpenQuery): Framing {
+  const isTablePull = query.kind === "tablePull";
+  const [before, after] = isTablePull ? [",\n", ""] : ["", ",\n"];
+  const schema = query.plan.columns.map((column) => fieldText(column) + (isTablePull && column.isKey ? " KEY" : ""));
+  return {
+    header: `[${JSON.stringify({ header: { queryId: query.id, schema: schema.join(", ") } })}${after}`,
+    row: (row) => before + v1Row(query, row) + after,
+    end: (hasReachedLimit) =>
+      isTablePull ? "]" : `{"finalMessage":"${hasReachedLimit ? "Limit Reached" : "Query Completed"}"}]`,
+    error: (errorMessage) => `${before}${JSON.stringify({ errorMessage })}]`,
+  };
+}

@@ -1,0 +1,74 @@
+import { ERROR_CODE, RequestError } from "../../engine/errors.ts";
+import type { OpenQuery } from "../../engine/transient-queries.ts";
+import { errorBody } from "../error-replies.ts";
+import { MEDIA, negotiate } from "../media-types.ts";
+import { bodyOf, type Call, type Routes } from "../route.ts";
+import { delimited, type Framing, jsonArray, v1Rows } from "./framings.ts";
+import { pumpRows } from "./query-rows.ts";
+
+const OFFERED = [MEDIA.delimited, MEDIA.json, MEDIA.v1];
+/** A table pull query's reply is held up to this length, so that a lookup takes one write. */
+const HELD_CHARACTERS = 5 * 1024;
+const WRITE_CHARACTERS = 64 * 1024;
+
+async function sendRows(
+  { exchange, engine, server }: Call,
+  query: OpenQuery,
+  type: string,
+  framing: Framing,
+): Promise<void> {
+  // npm's ksqldb-client parses each DATA frame of a push query as one value, and Node merges writes that overlap.
+  const isLineByLine = exchange.isHttp2 && query.kind === "push" && type === MEDIA.delimited;
+  let held = framing.header;
+  const flush = (): Promise<void> => {
+    const text = held;
+    held = "";
+    if (!exchange.hasStarted) exchange.start(type);
+    return exchange.write(text);
+  };
+  const headerSent = query.kind === "tablePull" ? undefined : flush();
+  try {
+    const signals = { clientGone: exchange.signal, stopping: server.stopping };
+    const { hasReachedLimit } = await pumpRows(query, signals, async (rows) => {
+      await headerSent;
+      for (const row of rows) {
+        held += framing.row(row);
+        if (isLineByLine || held.length >= WRITE_CHARACTERS) await flush();
+      }
+      if (exchange.hasStarted || held.length >= HELD_CHARACTERS) await flush();
+    });
+    held += framing.end(hasReachedLimit);
+  } catch (error) {
+    if (!exchange.hasStarted) throw error;
+    held += framing.error(errorBody(error, engine.logger));
+  }
+  await headerSent;
+  if (exchange.hasStarted) exchange.end(held);
+  else exchange.send(200, { "content-type": type }, held);
+}
+
+async function answer(call: Call, field: "ksql" | "sql"): Promise<void> {
+  const { exchange, engine } = call;
+  const isOlder = field === "ksql";
+  const type = negotiate(exchange.head, OFFERED) ?? (isOlder ? MEDIA.v1 : MEDIA.delimited);
+  const body = await bodyOf(call);
+  const [sql, session] = [body.text(field), body.session(engine)];
+  await body.awaitCommand(engine);
+  const query = await engine.query(sql, session, exchange.signal);
+  const framingOf = type === MEDIA.delimited ? delimited : type === MEDIA.json && !isOlder ? jsonArray : v1Rows;
+  return sendRows(call, query, type, framingOf(query));
+}
+
+async function closeQuery(call: Call): Promise<void> {
+  const id = (await bodyOf(call)).text("queryId");
+  const query = call.engine.transients.open.get(id);
+  if (!query) throw new RequestError(ERROR_CODE.badRequest, `No query with id ${id}`);
+  await query.close();
+  call.exchange.send(200);
+}
+
+export const queryRoutes: Routes = {
+  "POST /query": (call) => answer(call, "ksql"),
+  "POST /query-stream": (call) => answer(call, "sql"),
+  "POST /close-query": closeQuery,
+};

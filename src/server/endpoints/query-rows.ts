@@ -1,0 +1,30 @@
+import type { OpenQuery } from "../../engine/transient-queries.ts";
+import type { ResultRow } from "../../runtime/results.ts";
+
+/**
+ * Gives `take` the query's rows, asking for more only when it has finished, and closes the query.
+ * Throws `stopping`'s reason if the server cut the rows short, so that they are never taken for a whole result.
+ */
+export async function pumpRows(
+  query: OpenQuery,
+  { clientGone, stopping }: Readonly<{ clientGone: AbortSignal; stopping: AbortSignal }>,
+  take: (rows: readonly ResultRow[]) => Promise<void>,
+): Promise<{ hasReachedLimit: boolean }> {
+  const close = (): Promise<void> => query.close().catch(() => {});
+  const signals = [clientGone, stopping];
+  for (const signal of signals) signal.addEventListener("abort", close);
+  try {
+    let count = 0;
+    while (!clientGone.aborted && !stopping.aborted) {
+      const rows = await query.next();
+      if (!rows) break;
+      count += rows.length;
+      await take(rows);
+    }
+    stopping.throwIfAborted();
+    return { hasReachedLimit: count === query.plan.limit };
+  } finally {
+    for (const signal of signals) signal.removeEventListener("abort", close);
+    await close();
+  }
+}

@@ -1,0 +1,112 @@
+/** HTTP/1.1, HTTP/2 and WebSocket on one port. Each connection is handed to the server for its protocol. */
+import { once } from "node:events";
+import { createServer as createHttp1Server, type IncomingMessage } from "node:http";
+import { createServer as createHttp2Server, type Http2Session } from "node:http2";
+import { type AddressInfo, createServer as createTcpServer, type Socket } from "node:net";
+import { createServer as createTlsServer, type TlsOptions } from "node:tls";
+import { type Address, addressText } from "../../log/kafka/settings.ts";
+import { Exchange } from "./exchange.ts";
+import { canUpgrade, HTTP2_PREFACE, readBytes, upgradeToHttp2, withoutUpgrade } from "./h2c-upgrade.ts";
+
+/** How long a new connection may take to say what it speaks. */
+const OPENING_TIMEOUT_MS = 60_000;
+const FLUSH_TIMEOUT_MS = 1000;
+/** Enough to tell HTTP/2's preface from any HTTP/1.1 method. */
+const TELLING_BYTES = 4;
+const MAX_STREAMS_PER_CONNECTION = 10_000;
+
+export type ListenOptions = Address & Readonly<{ tls?: TlsOptions; idleTimeoutMs: number; maxRequestBytes: number }>;
+
+/** Neither function throws. */
+export type Handlers = Readonly<{
+  request(exchange: Exchange): void;
+  webSocket(request: IncomingMessage, socket: Socket): void;
+}>;
+
+export type Listener = Readonly<{ url: string; port: number; close(): Promise<void> }>;
+
+/** Gives the function that takes each new connection. */
+function protocols(options: ListenOptions, handlers: Handlers): { accept(socket: Socket): void; close(): void } {
+  const http1 = createHttp1Server({ keepAliveTimeout: options.idleTimeoutMs }, (request, response) =>
+    handlers.request(new Exchange(request, response)),
+  );
+  const upgradeBodies = new WeakMap<Http2Session, Buffer>();
+  const http2 = createHttp2Server(
+    { settings: { maxConcurrentStreams: MAX_STREAMS_PER_CONNECTION }, maxSessionMemory: 256 },
+    (request, response) => {
+      const session = request.stream.session as Http2Session;
+      const body = upgradeBodies.get(session);
+      upgradeBodies.delete(session);
+      handlers.request(new Exchange(request, response, body));
+    },
+  );
+  http1.setTimeout(options.idleTimeoutMs);
+  http2.setTimeout(options.idleTimeoutMs);
+  // This starts Node's checks for requests that arrive too slowly.
+  http1.emit("listening");
+
+  const opening = async <Result>(socket: Socket, work: Promise<Result>): Promise<Result> => {
+    const timer = setTimeout(() => socket.destroy(), OPENING_TIMEOUT_MS).unref();
+    return work.finally(() => clearTimeout(timer));
+  };
+
+  http1.on("upgrade", async (request: IncomingMessage, socket: Socket, rest: Buffer) => {
+    socket.unshift(rest);
+    if (request.headers.upgrade?.toLowerCase() === "websocket") return handlers.webSocket(request, socket);
+    if (options.tls || !canUpgrade(request, options.maxRequestBytes)) {
+      socket.unshift(withoutUpgrade(request));
+      return void http1.emit("connection", socket);
+    }
+    const body = await opening(socket, upgradeToHttp2(request, socket));
+    http2.once("session", (session) => upgradeBodies.set(session, body));
+    http2.emit("connection", socket);
+  });
+
+  return {
+    async accept(socket) {
+      socket.on("error", () => socket.destroy());
+      if ("alpnProtocol" in socket)
+        return void (socket.alpnProtocol === "h2" ? http2 : http1).emit("connection", socket);
+      const first = await opening(socket, readBytes(socket, TELLING_BYTES));
+      socket.unshift(first);
+      (first.equals(HTTP2_PREFACE.subarray(0, TELLING_BYTES)) ? http2 : http1).emit("connection", socket);
+    },
+    close: () => void http1.close(),
+  };
+}
+
+export async function listen(options: ListenOptions, handlers: Handlers): Promise<Listener> {
+  const { host, tls } = options;
+  const { accept, close } = protocols(options, handlers);
+  const tcp = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
+  const server = tls
+    ? createTlsServer({ ...tcp, ...tls, ALPNProtocols: ["h2", "http/1.1"] }, accept)
+    : createTcpServer(tcp, accept);
+  const sockets = new Set<Socket>();
+  server.on("connection", (socket: Socket) => sockets.add(socket.once("close", () => sockets.delete(socket))));
+  try {
+    await once(server.listen({ host, port: options.port, backlog: 4096 }), "listening");
+  } catch (error) {
+    close();
+    const { code, message } = error as NodeJS.ErrnoException;
+    const reason = code === "EADDRINUSE" ? "another program is using that port. Choose one with --listen." : message;
+    throw new Error(`Cannot listen on ${addressText(options)}: ${reason}`);
+  }
+  // Running out of file descriptors loses one connection, and must not end the process.
+  server.on("error", () => {});
+  const { port } = server.address() as AddressInfo;
+  return {
+    url: `${tls ? "https" : "http"}://${addressText({ host, port })}`,
+    port,
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      close();
+      for (const socket of sockets) socket.destroySoon();
+      const timer = setTimeout(() => {
+        for (const socket of sockets) socket.destroy();
+      }, FLUSH_TIMEOUT_MS);
+      await closed;
+      clearTimeout(timer);
+    },
+  };
+}
