@@ -1,8 +1,8 @@
 /** What a batch needs on Kafka beyond its records: compression, producer fields and a checksum. */
 import { createRequire } from "node:module";
 import { crc32c } from "@node-rs/crc32";
-import { compressionsAlgorithms } from "@platformatic/kafka";
 import { ATTRIBUTE, BATCH, type RecordBatch, readBatch } from "../record-batch.ts";
+import { compressionsAlgorithms } from "./client.ts";
 import { COMPRESSION_TYPES, type CompressionType } from "./settings.ts";
 
 const ZSTD_LEVEL = 3;

@@ -1,5 +1,5 @@
-import { findCoordinatorV3, metadataV10 } from "@platformatic/kafka";
 import { LogError, type TopicPartition } from "../log.ts";
+import { findCoordinatorV3, metadataV10 } from "./client.ts";
 import { Connections, type Lane, type Send } from "./connections.ts";
 import { hasCode, isRetriable, KafkaError, NO_ANSWER, topicError, unknownTopic } from "./errors.ts";
 import { endsWithin, retry } from "./retry.ts";

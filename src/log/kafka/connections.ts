@@ -1,5 +1,5 @@
-import { Connection } from "@platformatic/kafka";
 import { LogError } from "../log.ts";
+import { Connection } from "./client.ts";
 import { translate } from "./errors.ts";
 import type { Security } from "./security.ts";
 import { type Address, addressText, type KafkaSettings } from "./settings.ts";

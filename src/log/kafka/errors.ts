@@ -1,5 +1,5 @@
-import { ProtocolError, protocolErrors, protocolErrorsCodesById, ResponseError } from "@platformatic/kafka";
 import { LogError } from "../log.ts";
+import { ProtocolError, protocolErrors, protocolErrorsCodesById, ResponseError } from "./client.ts";
 
 /** Our code for a request that got no answer, and so may or may not have had its effect. */
 export const NO_ANSWER = "NETWORK_EXCEPTION";

@@ -1,4 +1,7 @@
 /** What members tell each other: standard consumer payloads, which lag tools can read, with our part as user data. */
+
+import { LogError, type TaskSpec } from "../log.ts";
+import { assignTasks, type Candidate } from "./assignor.ts";
 import {
   decodeConsumerProtocolAssignment,
   decodeConsumerProtocolSubscription,
@@ -6,9 +9,7 @@ import {
   encodeConsumerProtocolSubscription,
   type joinGroupV5,
   type syncGroupV3,
-} from "@platformatic/kafka";
-import { LogError, type TaskSpec } from "../log.ts";
-import { assignTasks, type Candidate } from "./assignor.ts";
+} from "./client.ts";
 import { byTopic } from "./partitions.ts";
 
 export const PROTOCOL_TYPE = "consumer";

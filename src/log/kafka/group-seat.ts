@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
-import { heartbeatV3, joinGroupV5, leaveGroupV3, syncGroupV3 } from "@platformatic/kafka";
 import type { GroupOptions } from "../log.ts";
+import { heartbeatV3, joinGroupV5, leaveGroupV3, syncGroupV3 } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import { type Lane, REBALANCE_TIMEOUT_MS, type Send } from "./connections.ts";
 import { hasCode, isRetriable } from "./errors.ts";

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { deleteGroupsV2, listGroupsV4 } from "@platformatic/kafka";
 import type {
   GroupMember,
   GroupOptions,
@@ -9,6 +8,7 @@ import type {
   Position,
   TopicPartition,
 } from "../log.ts";
+import { deleteGroupsV2, listGroupsV4 } from "./client.ts";
 import { Cluster } from "./cluster.ts";
 import { hasCode, tolerate } from "./errors.ts";
 import { Fetcher } from "./fetcher.ts";

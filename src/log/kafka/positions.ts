@@ -1,5 +1,5 @@
-import { offsetFetchV7, type txnOffsetCommitV3 } from "@platformatic/kafka";
 import type { Position, TopicPartition } from "../log.ts";
+import { offsetFetchV7, type txnOffsetCommitV3 } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import { byTopic } from "./partitions.ts";
 

@@ -1,9 +1,9 @@
-import { initProducerIdV4 } from "@platformatic/kafka";
 import { BatchWriter } from "../batch-writer.ts";
 import { LogError, type OutgoingBatch, type TopicPartition } from "../log.ts";
 import { BATCH, readBatch } from "../record-batch.ts";
 import { recordsOf } from "../record-cursor.ts";
 import { type ProducerIdentity, seal, sequenceAfter } from "./batch-codec.ts";
+import { initProducerIdV4 } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import { hasCode, isRetriable, topicError } from "./errors.ts";
 import { groupBy, partitionKey } from "./partitions.ts";

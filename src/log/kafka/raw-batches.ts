@@ -1,6 +1,7 @@
 /** Fetch and Produce for batches as bytes. The library's own codecs make an object of every record. */
-import { createAPI, type Reader, Writer } from "@platformatic/kafka";
+
 import type { OutgoingBatch, TopicPartition } from "../log.ts";
+import { createAPI, type Reader, Writer } from "./client.ts";
 import { byTopic, partitionKey } from "./partitions.ts";
 
 export const READ_COMMITTED = 1;

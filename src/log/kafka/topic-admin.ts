@@ -1,3 +1,4 @@
+import type { PartitionOffsets, TopicConfig, TopicInfo, TopicPartition, TopicSpec } from "../log.ts";
 import {
   ConfigResourceTypes,
   createTopicsV5,
@@ -5,8 +6,7 @@ import {
   deleteTopicsV4,
   describeConfigsV4,
   listOffsetsV5,
-} from "@platformatic/kafka";
-import type { PartitionOffsets, TopicConfig, TopicInfo, TopicPartition, TopicSpec } from "../log.ts";
+} from "./client.ts";
 import { type Cluster, requestMetadata, type TopicMetadata } from "./cluster.ts";
 import { hasCode, KafkaError, NO_ANSWER, tolerate, UNKNOWN_TOPIC, unknownTopic } from "./errors.ts";
 import { groupBy } from "./partitions.ts";

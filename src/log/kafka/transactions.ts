@@ -1,3 +1,5 @@
+import type { Position, TopicPartition } from "../log.ts";
+import type { ProducerIdentity } from "./batch-codec.ts";
 import {
   addOffsetsToTxnV3,
   addPartitionsToTxnV3,
@@ -6,9 +8,7 @@ import {
   listTransactionsV0,
   offsetCommitV7,
   txnOffsetCommitV3,
-} from "@platformatic/kafka";
-import type { Position, TopicPartition } from "../log.ts";
-import type { ProducerIdentity } from "./batch-codec.ts";
+} from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Send } from "./connections.ts";
 import { hasCode } from "./errors.ts";
