@@ -1,0 +1,77 @@
+import { ByteWriter } from "../../src/bytes/byte-writer.ts";
+import { BatchWriter } from "../../src/log/batch-writer.ts";
+import type { Log, OutgoingBatch } from "../../src/log/log.ts";
+import { partitionOf } from "../../src/log/partitioner.ts";
+import { encoderOf, writeKey } from "./encode.ts";
+import { CLOSING, type Input, type Row, type Scale, seededRandom } from "./input.ts";
+
+const SEED = 20_250_101;
+const ROWS_PER_APPEND = 8192;
+
+/** Writes an input's rows to a topic, the same ones each time. */
+export class InputProducer {
+  private readonly random = seededRandom(SEED);
+  private readonly key = new ByteWriter();
+  private readonly encode: ReturnType<typeof encoderOf>;
+  private readonly writers: BatchWriter[];
+  private batches: OutgoingBatch[] = [];
+  private nextIndex = 0;
+
+  constructor(
+    private readonly log: Log,
+    private readonly input: Input,
+    private readonly scale: Scale,
+    private readonly topic: string,
+    partitions: number,
+  ) {
+    this.encode = encoderOf(input);
+    this.writers = Array.from({ length: partitions }, () => new BatchWriter());
+  }
+
+  /** Writes every row, then the closing records. Rows are made while earlier ones are on their way. */
+  async writeAll(): Promise<void> {
+    const count = this.input.count(this.scale);
+    let sending: Promise<unknown> | undefined;
+    while (this.nextIndex < count) {
+      const end = Math.min(count, this.nextIndex + ROWS_PER_APPEND);
+      while (this.nextIndex < end) this.add(this.nextRow());
+      await sending;
+      sending = this.flush();
+      await new Promise(setImmediate);
+    }
+    await sending;
+    const { key, value } = this.input.row(0, this.random, this.scale);
+    // A query may take its key from any whole number.
+    for (const [name, type] of Object.entries(this.input.columns)) {
+      if (type === "BIGINT" && name in value) value[name] = CLOSING.id;
+    }
+    const closing = { key: typeof key === "string" ? CLOSING.name : CLOSING.id, timestamp: CLOSING.timestamp, value };
+    for (const partition of this.writers.keys()) this.add(closing, partition);
+    await this.flush();
+  }
+
+  nextRow(): Row {
+    return this.input.row(this.nextIndex++, this.random, this.scale);
+  }
+
+  add(row: Row, toPartition?: number): void {
+    const { key, writers } = this;
+    key.length = 0;
+    writeKey(row.key, key);
+    const partition = toPartition ?? partitionOf(key.bytes, key.length, writers.length);
+    const writer = writers[partition];
+    writer.begin(row.timestamp, key.bytes, key.length);
+    this.encode(row.value, writer, this.random);
+    writer.end(true);
+    if (writer.isFull) this.close(partition);
+  }
+
+  flush(): Promise<unknown> {
+    for (const [partition, writer] of this.writers.entries()) if (writer.count > 0) this.close(partition);
+    return this.log.append(this.batches.splice(0));
+  }
+
+  private close(partition: number): void {
+    this.batches.push({ topic: this.topic, partition, bytes: this.writers[partition].finish() });
+  }
+}

@@ -1,0 +1,67 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { COMPRESSION_TYPES } from "../src/log/kafka/settings.ts";
+
+export const ENGINE_NAMES = ["freshet", "kafka-streams", "flink", "floor"] as const;
+export type EngineName = (typeof ENGINE_NAMES)[number];
+
+export type Options = Readonly<{
+  json?: string;
+  query?: readonly string[];
+  engine?: readonly EngineName[];
+  measure?: readonly string[];
+  records: number;
+  warmUp: number;
+  keys: number;
+  runs: number;
+  commitMs: readonly number[];
+  threads: number;
+  partitions: number;
+  compression: string;
+  heap: string;
+  stateMb: number;
+  seconds: number;
+  timeoutSeconds: number;
+  bootstrapServers?: string;
+  nodeFlag?: readonly string[];
+}>;
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError("It must be a positive whole number.");
+  return Number(text);
+}
+
+function repeated<T>(parse: (text: string) => T): (text: string, earlier?: T[]) => T[] {
+  return (text, earlier = []) => [...earlier, parse(text)];
+}
+
+function choices(flags: string, description: string, names: readonly string[]): Option {
+  return new Option(flags, description).choices(names);
+}
+
+export function parseOptions(queries: readonly string[], measures: readonly string[]): Options {
+  const given = new Command("npm run bench --")
+    .description(
+      "Runs Freshet and its peers one after the other against one Kafka broker. Needs Linux, Java and Maven.",
+    )
+    .option("--json <file>", "write the results here, as they come")
+    .addOption(choices("--query <name...>", "default: all", queries))
+    .addOption(choices("--engine <name...>", "default: all", ENGINE_NAMES))
+    .addOption(choices("--measure <name...>", "take these side measures instead of comparing queries", measures))
+    .option("--records <count>", "input records after the warm-up", count, 5_000_000)
+    .option("--warm-up <count>", "input records before those (default: two fifths as many)", count)
+    .option("--keys <count>", "users in the page-view queries", count, 100_000)
+    .option("--runs <count>", "runs of which the median counts", count, 3)
+    .option("--commit-ms <ms>", "commit interval, repeatable; the best counts (default: 100, 1000)", repeated(count))
+    .option("--threads <count>", "processing threads of each engine", count, 1)
+    .option("--partitions <count>", "of every topic", count, 4)
+    .addOption(choices("--compression <type>", "of every topic", COMPRESSION_TYPES).default("none"))
+    .option("--heap <size>", "the peers' Java heap", "2g")
+    .option("--state-mb <mb>", "Freshet's state budget; Kafka Streams' record cache and its block cache", count, 256)
+    .option("--seconds <count>", "how long a side measure observes", count, 10)
+    .option("--timeout-seconds <count>", "give up on a run that commits nothing for this long", count, 180)
+    .option("--bootstrap-servers <list>", "use this running broker, and keep the inputs on it for next time")
+    .option("--node-flag <flag>", "for Freshet's process, such as --node-flag=--cpu-prof", repeated(String))
+    .parse()
+    .opts<Omit<Options, "commitMs" | "warmUp">>();
+  return { commitMs: [100, 1000], warmUp: Math.ceil(0.4 * given.records), ...given };
+}

@@ -1,0 +1,109 @@
+/**
+ * Times an engine from outside, by its commits.
+ *
+ * The span starts at the first commit past the warm-up, and counts only the records after that commit. It ends when
+ * all input is committed and the output has had its last change. Both ends are seen alike for every engine, within
+ * one poll. Work that an engine does while a commit completes falls before the start, in that engine's favour.
+ */
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Position } from "../src/log/log.ts";
+import type { EngineProcess } from "./engine-process.ts";
+import type { Job } from "./engines/job.ts";
+import { sizeOf, type Trial } from "./testbed.ts";
+
+const POLL_MS = 10;
+/** Beyond one commit interval, how long the output must be still. Flink's watermarks move every 200 ms. */
+const STILL_MS = 600;
+
+export type Timing = Readonly<{
+  records: number;
+  /** Less than was asked for if the input was so short that hardly any would have been left. */
+  warmUpRecords: number;
+  wallSeconds: number;
+  cpuSeconds: number;
+  javaCompilerSeconds: number;
+  peakRssBytes: number;
+  peakAnonymousBytes: number;
+}>;
+
+type Sample = Readonly<{ committed: number; atMs: number; cpuSeconds: number; compilerSeconds: number }>;
+
+/** Follows the committed positions of a trial's group, which may not exist yet. */
+export class Progress {
+  private groupId: string | undefined;
+
+  constructor(private readonly trial: Trial) {}
+
+  async positions(): Promise<Position[]> {
+    const { log, id } = this.trial;
+    this.groupId ??= (await log.listGroups()).find((group) => group.includes(id));
+    return this.groupId === undefined ? [] : log.committedPositions(this.groupId);
+  }
+
+  async committed(topic: string): Promise<number> {
+    return (await this.positions()).reduce((sum, each) => sum + (each.topic === topic ? each.offset : 0), 0);
+  }
+
+  /** A position may stay behind the markers that end each thread's last transactions. */
+  async hasShuffleBacklog(): Promise<boolean> {
+    const { log, id, options } = this.trial;
+    for (const { name } of await log.listTopics()) {
+      if (!name.includes(id) || !name.endsWith("-repartition")) continue;
+      const backlog = (await sizeOf(log, name)) - (await this.committed(name));
+      if (backlog > 4 * options.threads * options.partitions) return true;
+    }
+    return false;
+  }
+}
+
+export async function timeJob(job: Job, engine: EngineProcess): Promise<Timing> {
+  const { log, options, inputTopics, outputTopic } = job;
+  const progress = new Progress(job);
+  const total = await sizeOf(log, inputTopics[0]);
+  const sample = (committed: number): Sample => ({
+    committed,
+    atMs: performance.now(),
+    cpuSeconds: engine.cpuSeconds(),
+    compilerSeconds: engine.javaCompilerSeconds(),
+  });
+  let start = sample(0);
+  let end = start;
+  let peakAnonymousBytes = 0;
+  const pause = async (): Promise<void> => {
+    await sleep(end.committed === 0 ? 5 * POLL_MS : POLL_MS);
+    peakAnonymousBytes = Math.max(peakAnonymousBytes, engine.memory().anonymousBytes);
+    if (performance.now() - end.atMs > 1000 * options.timeoutSeconds) {
+      throw engine.failure(`The engine is stuck at ${end.committed} of ${total} records`);
+    }
+  };
+
+  while (end.committed < total) {
+    await pause();
+    const committed = await progress.committed(inputTopics[0]);
+    if (committed === end.committed) continue;
+    end = sample(committed);
+    if (start.committed < options.warmUp && total - committed >= options.records / 4) start = end;
+  }
+
+  let before = await log.offsets(outputTopic);
+  for (;;) {
+    await pause();
+    const offsets = await log.offsets(outputTopic);
+    if (JSON.stringify(offsets) !== JSON.stringify(before)) end = sample(total);
+    before = offsets;
+    const isStill = performance.now() - end.atMs > job.commitMs + STILL_MS;
+    const isCommitted = offsets.every((each) => each.stable === each.end) && offsets.some((each) => each.end > 0);
+    if (isStill && isCommitted && !(await progress.hasShuffleBacklog())) break;
+  }
+
+  const rounded = (seconds: number): number => Number(seconds.toFixed(3));
+  return {
+    records: total - start.committed,
+    warmUpRecords: start.committed,
+    wallSeconds: rounded((end.atMs - start.atMs) / 1000),
+    cpuSeconds: rounded(end.cpuSeconds - start.cpuSeconds),
+    javaCompilerSeconds: rounded(end.compilerSeconds - start.compilerSeconds),
+    peakRssBytes: engine.memory().peakRssBytes,
+    peakAnonymousBytes,
+  };
+}
