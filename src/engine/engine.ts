@@ -11,6 +11,7 @@ import { splitStatements } from "../sql/script.ts";
 import { refuse } from "../sql/sql-error.ts";
 import { lockDirectory } from "../state/directory-lock.ts";
 import { DAY_MS } from "../types/time.ts";
+import { ClusterView } from "./cluster/cluster-view.ts";
 import { CommandLog } from "./command-log.ts";
 import {
   type EngineOptions,
@@ -37,6 +38,9 @@ export class Engine implements Services {
   readonly commands: CommandLog;
   readonly supervisor: Supervisor;
   readonly transients: TransientQueries;
+  readonly cluster: ClusterView;
+  private readonly stop = new AbortController();
+  readonly stopping: AbortSignal = this.stop.signal;
   private isOpen = false;
   private lastChange: Promise<unknown> = Promise.resolve();
   private closing: Promise<void> | undefined;
@@ -63,6 +67,7 @@ export class Engine implements Services {
       },
     );
     this.supervisor = new Supervisor(this.runtime, settings, this.commands, logger);
+    this.cluster = new ClusterView(this.runtime, settings, logger);
     this.transients = new TransientQueries(this.runtime);
   }
 
@@ -82,6 +87,7 @@ export class Engine implements Services {
       await Promise.all([engine.commands.open(), topic && makeLogTopic(topic)]);
       engine.isOpen = true;
       engine.supervisor.follow();
+      engine.cluster.start();
       return engine;
     } catch (error) {
       await (engine ? engine.close() : unlock());
@@ -166,10 +172,11 @@ export class Engine implements Services {
   };
 
   private async shutDown(): Promise<void> {
+    this.stop.abort();
     await Promise.all([...this.transients.open.values()].map((query) => query.close()));
     await this.commands.close();
     await this.supervisor.close();
-    await this.runtime.close();
+    await Promise.all([this.cluster.close(), this.runtime.close()]);
     await closeResources(this.resources);
     await this.unlock();
   }

@@ -9,6 +9,9 @@ export type PropertyDefinition = Readonly<{ level: "QUERY" | "SERVER"; kind: Kin
 const query = (kind: Kind, usual?: string): PropertyDefinition => ({ level: "QUERY", kind, default: usual });
 const server = (kind: Kind, usual?: string): PropertyDefinition => ({ level: "SERVER", kind, default: usual });
 
+const SYSTEM_TOPICS =
+  "_confluent.*,__confluent.*,_schemas,__consumer_offsets,__transaction_state,connect-configs,connect-offsets,connect-status,connect-statuses";
+
 const DEFINITIONS = {
   "auto.offset.reset": query(["earliest", "latest"]),
   "processing.guarantee": query(
@@ -37,10 +40,7 @@ const DEFINITIONS = {
   "ksql.internal.topic.replicas": server("count"),
   "ksql.max.push.queries": server("count", "10000"),
   "ksql.properties.overrides.denylist": server("text", ""),
-  "ksql.readonly.topics": server(
-    "text",
-    "_confluent.*,__confluent.*,_schemas,__consumer_offsets,__transaction_state,connect-configs,connect-offsets,connect-status,connect-statuses",
-  ),
+  "ksql.readonly.topics": server("text", SYSTEM_TOPICS),
   "ksql.logging.processing.topic.auto.create": server("boolean", "true"),
   "ksql.logging.processing.stream.auto.create": server("boolean", "true"),
   "ksql.logging.processing.topic.name": server("text"),
@@ -49,6 +49,10 @@ const DEFINITIONS = {
   "freshet.schema.registry.built.in": server("boolean"),
   "freshet.state.memory.bytes": server("count", String(256 * 2 ** 20)),
   "freshet.query.pull.memory.bytes": server("count", String(256 * 2 ** 20)),
+  "freshet.cluster.heartbeat.ms": server("count", "10000"),
+  "ksql.hidden.topics": server("text", SYSTEM_TOPICS),
+  "ksql.assert.topic.default.timeout.ms": query("count", "1000"),
+  "ksql.assert.schema.default.timeout.ms": query("count", "1000"),
   "freshet.max.pull.queries": server("count", "1000"),
   listeners: server("text", "http://127.0.0.1:8088"),
   "ksql.advertised.listener": server("text"),

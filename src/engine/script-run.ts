@@ -13,6 +13,7 @@ import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
 import { createAsSelect, insertSelect } from "./statements/create-query.ts";
 import { alterSource, createSource } from "./statements/create-source.ts";
+import { deleteRows } from "./statements/delete-rows.ts";
 import { insertValues } from "./statements/insert-values.ts";
 import { alterSystem, controlQuery, createType, dropSource, dropType } from "./statements/manage.ts";
 import { type Outcome, type Rehearsal, World } from "./statements/world.ts";
@@ -98,8 +99,8 @@ export class ScriptRun {
     const reply = (type: string, fields: object): void =>
       void this.entities.push({ "@type": type, statementText, ...fields, warnings: [] });
     const push =
-      statement.kind === "controlQuery" && statement.action === "TERMINATE"
-        ? this.pushQuery(statement.queryId?.name)
+      statement.kind === "controlQuery" && statement.action === "TERMINATE" && statement.queryId
+        ? this.services.transients.find(statement.queryId.name)
         : undefined;
     const change = catalogChange(statement);
     if (push) {
@@ -108,12 +109,15 @@ export class ScriptRun {
     }
     if (change)
       return this.rehearsal ? this.rehearse(change) : this.exclusively(() => this.change(change, statementText));
+    if (this.rehearsal && !this.rehearsed) await this.awaitNamed(statement);
     switch (statement.kind) {
       case "insertValues": {
         const record = await insertValues(statement, this.world(), this.writers);
         if (record) this.records.push(record);
         return;
       }
+      case "delete":
+        return deleteRows(statement, this.world(), this.services);
       case "set":
       case "unset":
         this.cachedWorld = undefined;
@@ -138,8 +142,16 @@ export class ScriptRun {
     }
   }
 
-  private pushQuery(id: string | undefined): { id: string; close(): Promise<void> } | undefined {
-    return [...this.services.transients.open.values()].find((query) => query.id.toUpperCase() === id?.toUpperCase());
+  /** A name that is unknown here may just have been created through another server. */
+  private async awaitNamed(statement: Statement): Promise<void> {
+    const { commands } = this.services;
+    const { sources, queries } = commands.metastore;
+    const source = "target" in statement ? statement.target : statement.kind === "describeSource" && statement.name;
+    const isUnknown = source
+      ? !sources.has(source.name)
+      : statement.kind === "explainStatement" ||
+        (statement.kind === "explainQuery" && !queries.has(statement.queryId.name.toUpperCase()));
+    if (isUnknown) await commands.catchUp();
   }
 
   private async rehearse(plan: (world: World) => Outcome | Promise<Outcome>): Promise<void> {

@@ -1,5 +1,6 @@
 import type { Resources } from "../runtime/resources.ts";
 import type { Runtime } from "../runtime/runtime.ts";
+import type { ClusterView } from "./cluster/cluster-view.ts";
 import type { CommandLog } from "./command-log.ts";
 import type { Logger } from "./configuration.ts";
 import type { Settings } from "./settings.ts";
@@ -15,5 +16,8 @@ export type Services = Readonly<{
   commands: CommandLog;
   supervisor: Supervisor;
   transients: TransientQueries;
+  cluster: ClusterView;
+  /** Aborted once the server starts to shut down. */
+  stopping: AbortSignal;
   logger: Logger | undefined;
 }>;

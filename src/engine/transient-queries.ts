@@ -82,6 +82,11 @@ export class TransientQueries {
 
   constructor(private readonly runtime: Runtime) {}
 
+  /** An id in SQL has lost its letter case. */
+  find(id: string): OpenQuery | undefined {
+    return [...this.open.values()].find((query) => query.id.toUpperCase() === id.toUpperCase());
+  }
+
   async start(query: Query, statementText: string, world: World, signal?: AbortSignal): Promise<OpenQuery> {
     const plan = planTransient(query, world.environment);
     const mode = plan.isPull ? "pull" : "push";

@@ -37,6 +37,10 @@ export class BuiltInRegistry implements SchemaRegistry {
     });
   }
 
+  hasVersionWithId(subject: string, id: number): Promise<boolean> {
+    return this.read((state) => state.versions(subject).some((version) => version.id === id));
+  }
+
   register(subject: string, offered: Schema): Promise<number> {
     return this.journal.transact((state) => {
       const prepared = this.prepare(offered);

@@ -43,6 +43,13 @@ export class RemoteRegistry implements SchemaRegistry {
     return this.fetch(`${subjectPath(subject)}/versions/latest`, 0);
   }
 
+  async hasVersionWithId(subject: string, id: number): Promise<boolean> {
+    const reply = await this.connection.request("GET", `/schemas/ids/${id}/subjects`);
+    if (Array.isArray(reply.body)) return reply.body.includes(subject);
+    if (ABSENT.includes(reply.body.error_code)) return false;
+    throw refusal(reply);
+  }
+
   async register(subject: string, schema: Schema): Promise<number> {
     const reply = await this.connection.request("POST", `${subjectPath(subject)}/versions`, requestBody(schema));
     if (reply.body.id === undefined) throw refusal(reply);

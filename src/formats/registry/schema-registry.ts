@@ -25,6 +25,8 @@ export class RegistryError extends Error {
 export interface SchemaRegistry {
   byId(id: number): Promise<RegisteredSchema | undefined>;
   latest(subject: string): Promise<RegisteredSchema | undefined>;
+  /** Whether any version of the subject, not only the latest, is that schema. */
+  hasVersionWithId(subject: string, id: number): Promise<boolean>;
   /** Gives the schema's id, which is the old one if the subject already has this schema. */
   register(subject: string, schema: Schema): Promise<number>;
   /** Why `register` would refuse the schema; empty if it would not. */

@@ -1,0 +1,88 @@
+/** What a server tells the others about its share of each query. A stored format. */
+import { addCounts, type DropCounts } from "../../runtime/drops.ts";
+import type { QueryError, QueryStats } from "../../runtime/query-stats.ts";
+
+const FORMAT_VERSION = 1;
+/** With these, a report of a thousand failing queries still fits in one Kafka record. */
+const [REPORTED_ERRORS, REPORTED_ERROR_LENGTH] = [1, 400];
+
+/** Counts are of committed work since the query last started on the server. */
+export type Figures = Readonly<{
+  consumed: number;
+  produced: number;
+  drops: DropCounts;
+  /** On disk. `cachedBytes` is what is held in memory. */
+  stateBytes: number;
+  cachedBytes: number;
+  lastCommitMs: number;
+  restoringTasks: number;
+  /** Changelog offsets that those tasks have yet to read. */
+  restoreRemaining: number;
+  waitingFor?: string;
+}>;
+
+export type QueryShare = Figures &
+  Readonly<{
+    id: string;
+    isFailing: boolean;
+    errors: readonly QueryError[];
+    /** Each is the stage, `_` and the partition. */
+    taskIds: readonly string[];
+  }>;
+
+/** `address` is `host:port`. */
+export type ServerReport = Readonly<{ address: string; shares: readonly QueryShare[] }>;
+
+export function shareOf(id: string, { tasks, diskBytes, ...stats }: QueryStats): QueryShare {
+  const remaining = tasks.flatMap(({ restoreRemaining }) => restoreRemaining ?? []);
+  return {
+    id,
+    ...stats,
+    stateBytes: diskBytes,
+    restoringTasks: remaining.length,
+    restoreRemaining: remaining.reduce((sum, offsets) => sum + offsets, 0),
+    taskIds: tasks.map((task) => task.id),
+  };
+}
+
+export function sumFigures(parts: readonly Figures[]): Figures {
+  const sum = (name: Exclude<keyof Figures, "drops" | "waitingFor">): number =>
+    parts.reduce((total, part) => total + part[name], 0);
+  return {
+    consumed: sum("consumed"),
+    produced: sum("produced"),
+    drops: parts.reduce((total, { drops }) => addCounts(total, drops), {}),
+    stateBytes: sum("stateBytes"),
+    cachedBytes: sum("cachedBytes"),
+    lastCommitMs: Math.max(0, ...parts.map(({ lastCommitMs }) => lastCommitMs)),
+    restoringTasks: sum("restoringTasks"),
+    restoreRemaining: sum("restoreRemaining"),
+    waitingFor: parts.find(({ waitingFor }) => waitingFor)?.waitingFor,
+  };
+}
+
+export function reportText({ address, shares }: ServerReport): string {
+  const shorten = (error: QueryError): QueryError => ({
+    ...error,
+    message: error.message.slice(0, REPORTED_ERROR_LENGTH),
+  });
+  return JSON.stringify({
+    version: FORMAT_VERSION,
+    address,
+    shares: shares.map((share) => ({ ...share, errors: share.errors.slice(-REPORTED_ERRORS).map(shorten) })),
+  });
+}
+
+/** Undefined for what is not a report. Of a report in another version, only the server's address is taken. */
+export function parseReport(text: string): ServerReport | undefined {
+  try {
+    const { version, address, shares } = JSON.parse(text);
+    if (typeof address !== "string") return undefined;
+    if (version !== FORMAT_VERSION) return { address, shares: [] };
+    const isWhole = ({ drops, errors, taskIds }: QueryShare): boolean =>
+      drops instanceof Object && Array.isArray(errors) && Array.isArray(taskIds);
+    return shares.every(isWhole) ? { address, shares } : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,50 @@
+import { planTransient } from "../../planner/query/transient.ts";
+import type { Statement, StatementOf } from "../../sql/ast-statement.ts";
+import { printStatement } from "../../sql/printer.ts";
+import { refuse } from "../../sql/sql-error.ts";
+import { didYouMean } from "../../types/nearest-name.ts";
+import type { Services } from "../services.ts";
+import { createAsSelect, insertSelect } from "../statements/create-query.ts";
+import { Rehearsal, World } from "../statements/world.ts";
+import type { Finding, Inspection } from "./finding.ts";
+import { persistentDescription, plannedDescription, transientDescription } from "./queries.ts";
+import { queryStatuses } from "./query-status.ts";
+
+function finding(queryDescription: object): Finding {
+  return { type: "queryDescription", fields: { queryDescription } };
+}
+
+export function explainQuery({ queryId }: StatementOf<"explainQuery">, world: World, services: Services): Inspection {
+  const { queries } = world.metastore;
+  const id = queryId.name.toUpperCase();
+  const push = services.transients.find(id);
+  if (push) return () => finding(transientDescription(push, world, services.cluster.address));
+  const query =
+    queries.get(id) ??
+    refuse(queryId, `There is no query ${id}`, didYouMean(id, queries.keys()) ?? "SHOW QUERIES; lists them.");
+  return async () => finding(persistentDescription((await queryStatuses(services, [query]))[0], world));
+}
+
+/** A world in which nothing is touched, not even the rehearsal that `world` may be part of. */
+function aside(world: World, { settings }: Services): World {
+  const rehearsal = new Rehearsal();
+  for (const [name, topic] of world.rehearsal?.topics ?? []) rehearsal.topics.set(name, topic);
+  for (const [subject, schema] of world.rehearsal?.schemas ?? []) rehearsal.schemas.set(subject, schema);
+  return new World(world.metastore, world.resources, settings, world.session, rehearsal);
+}
+
+export async function explainStatement(statement: Statement, world: World, services: Services): Promise<Inspection> {
+  if (statement.kind === "query") {
+    const plan = planTransient(statement.query, world.environment);
+    return () => finding(transientDescription({ id: "", statementText: printStatement(statement), plan }, world));
+  }
+  if (statement.kind !== "createAsSelect" && statement.kind !== "insertSelect")
+    refuse(statement, "This statement runs no query", "EXPLAIN takes a query's id, or a statement with a SELECT.");
+  const { command, warnings = [] } = await (statement.kind === "createAsSelect"
+    ? createAsSelect(statement, aside(world, services))
+    : insertSelect(statement, aside(world, services)));
+  const query =
+    command?.changes.find((change) => change.in === "queries")?.value ??
+    refuse(statement, `This statement would run no query. ${warnings.join(" ")}`);
+  return () => finding(plannedDescription(query, world));
+}

@@ -1,0 +1,46 @@
+/** How a query runs: its stages, and the code generated for each. */
+import { Pipeline } from "../../dataflow/pipeline.ts";
+import { compilePlan, compileStage, detachedContext, type Libraries, stagesOf } from "../../dataflow/stages.ts";
+import { counted } from "../../planner/explain.ts";
+import type { TransientPlan } from "../../planner/query/transient.ts";
+import { plannedTasks, topicOf } from "../../runtime/internal-topics.ts";
+import { changelogTopic, exchangeTopic, type PlacedPlan } from "../../runtime/query-spec.ts";
+import { collectResults } from "../../runtime/results.ts";
+import type { World } from "../statements/world.ts";
+
+/** The code is only shown, so it needs no encoders. Those of a query that is not yet created would have no schema. */
+function librariesOf({ environment: { functions, formats, settings } }: World): Libraries {
+  const mute = [...formats].map(([name, format]) => [name, { ...format, encoder: () => () => false }] as const);
+  return { functions, settings, formats: new Map(mute) };
+}
+
+function section(heading: string, facts: readonly string[], { sources }: Pipeline): string {
+  const code = sources.join("\n").trimEnd().replace(/^/gm, "    ");
+  return [heading, ...facts.map((fact) => `  ${fact}`), "  Generated code:", code].join("\n");
+}
+
+export function persistentTopology({ plan, groupId }: PlacedPlan, world: World): string {
+  const libraries = librariesOf(world);
+  const { exchanges } = compilePlan(plan, libraries);
+  const sections = stagesOf(plan).map((stage) => {
+    const reads = new Set(stage.leaves.map((leaf) => topicOf(leaf, groupId)));
+    const writes = stage.fragments.map(({ exchange }) =>
+      exchange ? exchangeTopic(groupId, exchange.id) : plan.sink.topic,
+    );
+    const facts = [
+      `Reads: ${[...reads].join(", ")}`,
+      `Writes: ${writes.join(", ")}`,
+      `State: ${stage.isStateful ? changelogTopic(groupId, stage.index) : "none"}`,
+    ];
+    const pipeline = compileStage(plan, stage, exchanges, detachedContext(libraries));
+    return section(`Stage ${stage.index}: ${counted(plannedTasks(stage), "task")}`, facts, pipeline);
+  });
+  return sections.join("\n\n");
+}
+
+export function transientTopology(plan: TransientPlan, world: World): string {
+  const pipeline = new Pipeline(detachedContext(librariesOf(world)));
+  collectResults(plan, () => {}, pipeline);
+  const reads = new Set(pipeline.inputs.map(({ topic }) => topic));
+  return section("One task, on this server", [`Reads: ${[...reads].join(", ")}`], pipeline);
+}

@@ -1,0 +1,62 @@
+/** DELETE FROM: a pull query finds the rows, and each gets a tombstone. */
+import { batchesOf } from "../../log/records.ts";
+import { findSource, type Source } from "../../planner/catalog.ts";
+import { planTransient } from "../../planner/query/transient.ts";
+import type { Query, SelectItem } from "../../sql/ast-query.ts";
+import type { StatementOf } from "../../sql/ast-statement.ts";
+import { refuse } from "../../sql/sql-error.ts";
+import { openRowWriter } from "../row-writer.ts";
+import type { Services } from "../services.ts";
+import { Session } from "../session.ts";
+import { World } from "./world.ts";
+
+/** Selects each row's partition, its time and its key. */
+function findingQuery({ target, where, span }: StatementOf<"delete">, { key }: Source): Query {
+  const items = ["ROWPARTITION", "ROWTIME", ...key.columns.map(({ name }) => name)].map(
+    (name): SelectItem => ({ kind: "expression", expression: { kind: "column", name, span }, span }),
+  );
+  const from = { kind: "source", name: target, span: target.span } as const;
+  return { views: [], selects: [{ distinct: false, items, from, joins: [], where, span }], span };
+}
+
+function waitingForWrites({ metastore, resources, session }: World, { settings }: Services): World {
+  const properties = { ...Object.fromEntries(session.properties), "freshet.query.wait.for.writes": true };
+  return new World(metastore, resources, settings, new Session([], { properties }));
+}
+
+/** Not atomic: tombstones are written as the rows are found, so that memory does not grow with their number. */
+export async function deleteRows(statement: StatementOf<"delete">, world: World, services: Services): Promise<void> {
+  const { target } = statement;
+  if (!world.settings.isOn("ksql.insert.into.values.enabled"))
+    refuse(statement, "DELETE is turned off on this server, along with INSERT … VALUES");
+  const source = findSource(world.metastore, target);
+  if (source.kind === "STREAM")
+    refuse(
+      target,
+      `DELETE removes rows from a table, and ${source.name} is a stream`,
+      "A stream's events stay as they are.",
+    );
+  if (source.origin === "derived")
+    refuse(
+      target,
+      `${source.name} is kept up to date by a query, so its rows cannot be deleted`,
+      "Delete from its source.",
+    );
+  const writer = await openRowWriter(source, world, target);
+  const query = findingQuery(statement, source);
+  if (world.rehearsal || !writer) return void planTransient(query, world.environment);
+
+  const found = await services.transients.start(query, "", waitingForWrites(world, services));
+  try {
+    for (let rows = await found.next(); rows; rows = await found.next()) {
+      // Another producer may have partitioned differently, or dated the row ahead of our clock.
+      const tombstones = rows.map(({ values: [partition, timeMs, ...key] }) => ({
+        ...writer.tombstone(key, Math.max(Date.now(), Number(timeMs))),
+        partition: Number(partition),
+      }));
+      await world.resources.log.append(batchesOf(tombstones));
+    }
+  } finally {
+    await found.close();
+  }
+}
