@@ -195,9 +195,8 @@ export class QuerySession {
 
   /** Follows a commit. */
   private async checkpoint(): Promise<void> {
-    const { log, memory, settings } = this.resources;
+    const { log, memory } = this.resources;
     this.checkpointAtMs = undefined;
-    if (!settings.isDurable && !memory.isExceeded) return;
     const positions = [...this.tasks.values()].flatMap((task) => task.positions());
     for (const { changelog } of this.tasks.values()) changelog.save();
     if (memory.isExceeded) memory.trim();

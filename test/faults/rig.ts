@@ -1,0 +1,106 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Cluster, freePorts, startCluster } from "../../scripts/kafka/cluster.ts";
+import { Connection, findCoordinatorV3 } from "../../src/log/kafka/client.ts";
+import { openKafkaLog } from "../../src/log/kafka/kafka-log.ts";
+import type { Log } from "../../src/log/log.ts";
+import { endsOf, pollUntil, standings } from "../../src/runtime/progress.ts";
+import { type RunningServer, startServer } from "../support/server.ts";
+import { BrokerProxy } from "./proxy.ts";
+
+const BROKERS = 3;
+
+/** A place for a server: its address and data directory outlive the process. */
+export type Seat = { port: number; dataDirectory: string; server?: RunningServer };
+
+/** Three brokers, a proxy before each, and seats for four servers that reach the brokers only through the proxies. */
+export class Rig {
+  private constructor(
+    readonly kafka: Cluster,
+    readonly proxies: BrokerProxy[],
+    readonly seats: Seat[],
+    readonly log: Log,
+    private readonly properties: Record<string, string>,
+  ) {}
+
+  static async start(guarantee: string) {
+    const ports = await freePorts(BROKERS + 4);
+    const kafka = await startCluster({
+      brokers: BROKERS,
+      listeners: ["PROXIED"],
+      properties: (index, own) => ({
+        "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,PROXIED:PLAINTEXT",
+        "advertised.listeners": `PLAINTEXT://127.0.0.1:${own.PLAINTEXT},PROXIED://127.0.0.1:${ports[index]}`,
+      }),
+    });
+    const proxies = kafka.brokers.map((broker) => new BrokerProxy(broker.ports.PROXIED));
+    await Promise.all(proxies.map((proxy, index) => proxy.listen(ports[index])));
+    const seats = ports
+      .slice(BROKERS)
+      .map((port) => ({ port, dataDirectory: mkdtempSync(join(tmpdir(), "freshet-faults-")) }));
+    return new Rig(kafka, proxies, seats, await openKafkaLog({ "bootstrap.servers": kafka.bootstrapServers }), {
+      "bootstrap.servers": ports
+        .slice(0, BROKERS)
+        .map((port) => `127.0.0.1:${port}`)
+        .join(),
+      "processing.guarantee": guarantee,
+      "num.stream.threads": "1",
+    });
+  }
+
+  get taken() {
+    return this.seats.filter(({ server }) => server);
+  }
+
+  async fill(seat: Seat) {
+    seat.server = await startServer({
+      properties: this.properties,
+      dataDirectory: seat.dataDirectory,
+      listen: `127.0.0.1:${seat.port}`,
+    });
+  }
+
+  async vacate(seat: Seat, signal: NodeJS.Signals) {
+    await seat.server?.stop(signal);
+    seat.server = undefined;
+  }
+
+  private async groups() {
+    return (await this.log.listGroups()).filter((group) => group.includes("query_"));
+  }
+
+  async coordinator() {
+    const connection = new Connection("faults");
+    await new Promise((resolve) => connection.connect("127.0.0.1", this.kafka.brokers[0].ports.PLAINTEXT, resolve));
+    const { coordinators } = await findCoordinatorV3.api.async(connection, 0, [(await this.groups())[0]]);
+    connection.socket.destroy();
+    return this.kafka.brokers[coordinators[0].nodeId - 1];
+  }
+
+  /** Waits until every task has committed input that was written after the call, so that all of them are running. */
+  async allTasksRun() {
+    const { log } = this;
+    await sleep(150);
+    const waitFor = async (group: string) => {
+      const ends = await endsOf(
+        log,
+        (await log.committedPositions(group)).map(({ topic }) => topic),
+      );
+      await pollUntil(
+        async () => !(await standings(log, group, ends)).some(({ isBehind }) => isBehind),
+        AbortSignal.timeout(180_000),
+      );
+    };
+    await Promise.all((await this.groups()).map(waitFor));
+  }
+
+  async stop() {
+    await Promise.all(this.seats.map((seat) => this.vacate(seat, "SIGKILL")));
+    await this.log.close();
+    for (const proxy of this.proxies) proxy.close();
+    await this.kafka.stop();
+    for (const { dataDirectory } of this.seats) rmSync(dataDirectory, { recursive: true, force: true });
+  }
+}

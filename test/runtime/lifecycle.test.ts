@@ -1,0 +1,113 @@
+import { expect, test, vi } from "vitest";
+import { EmbeddedLog } from "../../src/log/embedded/embedded-log.ts";
+import { batchesOf } from "../../src/log/records.ts";
+import { type TestEngine, withEngine } from "../support/engine.ts";
+
+const EVENTS =
+  "CREATE STREAM events (id INT KEY, g INT) WITH (kafka_topic='events', value_format='JSON', partitions=2);";
+const COUNTS = "CREATE TABLE counts AS SELECT g, COUNT(*) AS n FROM events GROUP BY g;";
+
+const events = (count: number, time = (_: number) => 0) =>
+  Array.from({ length: count }, (_, id) => [time(id), id, id % 100]);
+
+async function internal(engine: TestEngine, suffix: string) {
+  const { log } = engine.engine.resources;
+  const [{ name }] = (await log.listTopics()).filter((topic) => topic.name.endsWith(suffix));
+  return { name, offsets: await log.offsets(name) };
+}
+
+test("an unreadable record is counted, logged without its contents, and spares its neighbours", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(EVENTS + COUNTS);
+    const values = ['{"g":1}', '{"g":"secret', '{"g":1}'];
+    await engine.engine.resources.log.append(
+      batchesOf(
+        values.map((value) => ({ topic: "events", partition: 1, key: null, value: Buffer.from(value), timestamp: 0 })),
+      ),
+    );
+    expect(await engine.rows("SELECT * FROM counts")).toEqual([[1, 2]]);
+    expect((await engine.stats())[0]).toMatchObject({ consumed: 3, drops: { "unreadable-value": 1 } });
+    const logged = JSON.stringify(await engine.rows("SELECT message->deserializationError FROM ksql_processing_log"));
+    expect(logged).toContain("topic events, partition 1, offset 1");
+    expect(logged).not.toContain("secret");
+  });
+});
+
+test("input deleted before it was read stops the query, until RESUME accepts the loss", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`${EVENTS} CREATE STREAM copy AS SELECT * FROM events;`);
+    await engine.write("EVENTS", [[0, 1, 1]]);
+    await engine.settle();
+    await engine.execute("PAUSE CSAS_COPY_1;");
+    await engine.write("EVENTS", [[0, 1, 2]]);
+    for (const partition of [0, 1]) await engine.engine.resources.log.purge({ topic: "events", partition }, 2);
+    await engine.write("EVENTS", [[0, 1, 3]]);
+    await engine.execute("RESUME CSAS_COPY_1;");
+    await vi.waitFor(() => expect(engine.errors[0]).toMatch(/no longer holds offset 1.*RESUME CSAS_COPY_1;/), 10_000);
+    await engine.execute("RESUME CSAS_COPY_1;");
+    expect(await engine.rows("SELECT g FROM copy")).toEqual([[1], [3]]);
+  });
+});
+
+test("a restart with local state reads none of the changelog that it already holds, and purges what was consumed", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(EVENTS + COUNTS);
+    await engine.write("EVENTS", events(1000));
+    await engine.settle();
+    await engine.engine.close();
+    const read = vi.spyOn(EmbeddedLog.prototype, "read");
+    await engine.start();
+    const changelog = await internal(engine, "-changelog");
+    expect((await internal(engine, "-repartition")).offsets.map(({ start, end }) => end - start)).toEqual([0, 0]);
+    await engine.write("EVENTS", events(1000));
+    expect(await engine.rows("SELECT MIN(n), MAX(n) FROM counts")).toEqual([[20, 20]]);
+    const restores = read.mock.calls.filter(([{ topic }]) => topic === changelog.name);
+    expect(restores.map(([{ partition }, from]) => changelog.offsets[partition].end - from)).toEqual([0, 0]);
+    read.mockRestore();
+  });
+});
+
+test.each([
+  [
+    "windows",
+    "TABLE o AS SELECT g, COUNT(DISTINCT id) AS n FROM events WINDOW TUMBLING (SIZE 1 SECOND, GRACE PERIOD 0 SECONDS) GROUP BY g",
+  ],
+  [
+    "sessions",
+    "TABLE o AS SELECT g, COUNT(DISTINCT id) AS n FROM events WINDOW SESSION (1 SECOND, GRACE PERIOD 0 SECONDS) GROUP BY g",
+  ],
+  [
+    "joined rows",
+    "STREAM o AS SELECT a.id, b.g FROM events a LEFT JOIN events b WITHIN 1 SECOND GRACE PERIOD 0 SECONDS ON a.id = b.id",
+  ],
+])("expired %s are deleted from the changelog", async (_, created) => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`${EVENTS} CREATE ${created};`);
+    for (let round = 0; round < 5; round++) {
+      await engine.write(
+        "EVENTS",
+        events(1000, (id) => (round * 1000 + id) * 100),
+      );
+      await engine.settle();
+    }
+    const { name } = await internal(engine, "-changelog");
+    await engine.execute(
+      `CREATE TABLE state (k BYTES PRIMARY KEY, v BYTES) WITH (kafka_topic='${name}', format='KAFKA');`,
+    );
+    const [[entries]] = await engine.rows("SELECT COUNT(*) FROM state");
+    expect(entries).toBeGreaterThan(0);
+    expect(entries).toBeLessThan(200);
+  });
+});
+
+test("a pull query that would hold too much is refused, and a LIMIT keeps a sort small", async () => {
+  await withEngine({ "freshet.query.pull.memory.bytes": String(2 ** 20) }, async (engine) => {
+    await engine.execute(EVENTS);
+    await engine.write("EVENTS", events(20_000));
+    await expect(engine.rows("SELECT * FROM events ORDER BY id")).rejects.toThrow("needs more than its 1 MiB");
+    await expect(engine.rows("SELECT id, COUNT(*) FROM events GROUP BY id")).rejects.toThrow(
+      "needs more than its 1 MiB",
+    );
+    expect(await engine.rows("SELECT id FROM events ORDER BY id DESC LIMIT 2")).toEqual([[19_999], [19_998]]);
+  });
+});
