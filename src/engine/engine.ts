@@ -20,6 +20,7 @@ import {
   processingLogTopic,
   runtimeSettings,
 } from "./configuration.ts";
+import { ConnectorSupervisor } from "./connectors/connector-supervisor.ts";
 import { atStatement, type Entity, ERROR_CODE, RequestError } from "./errors.ts";
 import { emptyMetastore, type Metastore } from "./metastore.ts";
 import { processingLogSource } from "./processing-log.ts";
@@ -37,6 +38,7 @@ export class Engine implements Services {
   readonly runtime: Runtime;
   readonly commands: CommandLog;
   readonly supervisor: Supervisor;
+  readonly connectors: ConnectorSupervisor;
   readonly transients: TransientQueries;
   readonly cluster: ClusterView;
   private readonly stop = new AbortController();
@@ -62,12 +64,13 @@ export class Engine implements Services {
       `${internalPrefix(settings)}_command_topic`,
       emptyMetastore(builtIn),
       {
-        onChange: () => this.isOpen && this.supervisor.follow(),
+        onChange: () => this.isOpen && this.follow(),
         onProblem: (message) => logger?.error({}, message),
       },
     );
     this.supervisor = new Supervisor(this.runtime, settings, this.commands, logger);
     this.cluster = new ClusterView(this.runtime, settings, logger);
+    this.connectors = new ConnectorSupervisor(() => this.world(), logger);
     this.transients = new TransientQueries(this.runtime);
   }
 
@@ -86,7 +89,7 @@ export class Engine implements Services {
         log.createTopic({ name, partitions: 1, replicas: "durable", cleanupPolicy: "delete", retentionMs: 7 * DAY_MS });
       await Promise.all([engine.commands.open(), topic && makeLogTopic(topic)]);
       engine.isOpen = true;
-      engine.supervisor.follow();
+      engine.follow();
       engine.cluster.start();
       return engine;
     } catch (error) {
@@ -108,9 +111,14 @@ export class Engine implements Services {
     return new World(this.metastore, this.resources, this.settings, session);
   }
 
+  /** Rehearses the script, and changes nothing. Throws `StatementError`. */
+  async check(script: string, session: Session = this.session()): Promise<void> {
+    await new ScriptRun(this, session.copy(), this.exclusively, new Rehearsal()).run(script);
+  }
+
   /** Checks the whole script, then runs it. Throws `StatementError`. */
   async execute(script: string, session: Session = this.session()): Promise<Entity[]> {
-    await new ScriptRun(this, session.copy(), this.exclusively, new Rehearsal()).run(script);
+    await this.check(script, session);
     return new ScriptRun(this, session, this.exclusively).run(script);
   }
 
@@ -160,6 +168,11 @@ export class Engine implements Services {
     return this.closing;
   }
 
+  private follow(): void {
+    this.supervisor.follow();
+    this.connectors.follow();
+  }
+
   /** A name that is unknown here may just have been created through another server. */
   private async awaitSources(names: readonly string[]): Promise<void> {
     if (names.some((name) => !this.metastore.sources.has(name))) await this.commands.catchUp();
@@ -174,6 +187,7 @@ export class Engine implements Services {
   private async shutDown(): Promise<void> {
     this.stop.abort();
     await Promise.all([...this.transients.open.values()].map((query) => query.close()));
+    await this.connectors.close();
     await this.commands.close();
     await this.supervisor.close();
     await Promise.all([this.cluster.close(), this.runtime.close()]);

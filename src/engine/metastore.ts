@@ -22,6 +22,12 @@ export type StoredConnector = Readonly<{
   name: string;
   type: "SOURCE" | "SINK";
   config: Readonly<Record<string, string>>;
+  className: string;
+  /** The topics that it used when it was created. */
+  topics: readonly string[];
+  groupId: string;
+  /** The catalog's revision when it was created or last replaced. */
+  revision: number;
 }>;
 
 type Collections = {
@@ -31,7 +37,11 @@ type Collections = {
   connectors: StoredConnector;
   /** Set by ALTER SYSTEM. */
   properties: string;
+  /** For each statement of a queries file: `EXECUTED`, or the id of the server that is running it. */
+  marks: string;
 };
+
+export const EXECUTED = "executed";
 
 /** Sets a named entry, or with no `value` removes it. */
 export type Change = {
@@ -55,6 +65,7 @@ export function emptyMetastore(sources: readonly Source[]): Metastore {
     queries: new Map(),
     connectors: new Map(),
     properties: new Map(),
+    marks: new Map(),
   };
 }
 

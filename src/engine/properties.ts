@@ -53,6 +53,13 @@ const DEFINITIONS = {
   "ksql.hidden.topics": server("text", SYSTEM_TOPICS),
   "ksql.assert.topic.default.timeout.ms": query("count", "1000"),
   "ksql.assert.schema.default.timeout.ms": query("count", "1000"),
+  "ksql.connect.url": server("text"),
+  "ksql.connect.request.timeout.ms": server("count", "30000"),
+  "ksql.connect.basic.auth.credentials.source": server(["none", "file"]),
+  "ksql.connect.basic.auth.credentials.file": server("text"),
+  "freshet.connectors.file.directory": server("text"),
+  "freshet.connectors.http.allowed.hosts": server("text", ""),
+  "freshet.connectors.env.allowed": server("text", ""),
   "freshet.max.pull.queries": server("count", "1000"),
   listeners: server("text", "http://127.0.0.1:8088"),
   "ksql.advertised.listener": server("text"),
@@ -67,9 +74,10 @@ const DEFINITIONS = {
   "access.control.allow.methods": server("text", "GET,POST,HEAD"),
   "access.control.allow.headers": server("text", "X-Requested-With,Content-Type,Accept,Origin,Authorization"),
   "freshet.authentication.users.file": server("text"),
+  "ksql.heartbeat.enable": server("boolean", "true"),
   "freshet.allowed.hosts": server("text", ""),
   "freshet.max.request.bytes": server("count", String(16 * 2 ** 20)),
-  "freshet.log.level": server(["debug", "info", "warn", "error"], "info"),
+  "freshet.log.level": server(["info", "warn", "error"], "info"),
 } as const satisfies Record<string, PropertyDefinition>;
 
 export type PropertyName = keyof typeof DEFINITIONS;

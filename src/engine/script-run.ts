@@ -5,9 +5,11 @@ import type { Statement } from "../sql/ast-statement.ts";
 import { parseStatement } from "../sql/parser.ts";
 import { splitStatements } from "../sql/script.ts";
 import { refuse, type Span } from "../sql/sql-error.ts";
+import { changeConnector } from "./connectors/statements.ts";
 import { atStatement, type Entity, ERROR_CODE, RequestError } from "./errors.ts";
+import type { Finding } from "./inspection/finding.ts";
 import { inspect } from "./inspection/inspect.ts";
-import { withChanges } from "./metastore.ts";
+import { EXECUTED, withChanges } from "./metastore.ts";
 import type { RowWriter } from "./row-writer.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
@@ -102,7 +104,10 @@ export class ScriptRun {
       statement.kind === "controlQuery" && statement.action === "TERMINATE" && statement.queryId
         ? this.services.transients.find(statement.queryId.name)
         : undefined;
-    const change = catalogChange(statement);
+    const change =
+      statement.kind === "createConnector" || statement.kind === "dropConnector"
+        ? (world: World) => changeConnector(statement, world, this.services)
+        : catalogChange(statement);
     if (push) {
       if (!this.rehearsal) await push.close();
       return reply("terminate_query", { queryId: push.id, wasTerminated: true });
@@ -150,6 +155,8 @@ export class ScriptRun {
     const isUnknown = source
       ? !sources.has(source.name)
       : statement.kind === "explainStatement" ||
+        statement.kind === "describeConnector" ||
+        statement.kind === "showConnectors" ||
         (statement.kind === "explainQuery" && !queries.has(statement.queryId.name.toUpperCase()));
     if (isUnknown) await commands.catchUp();
   }
@@ -164,17 +171,24 @@ export class ScriptRun {
   /** Plans the statement again whenever another server's command gets in ahead of it. */
   private async change(plan: (world: World) => Outcome | Promise<Outcome>, written: string): Promise<void> {
     const { commands, supervisor } = this.services;
+    const { mark } = this.session;
+    const marking = mark ? [{ in: "marks", name: mark, value: EXECUTED } as const] : [];
     for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
       const world = this.world();
-      const { command, warnings = [], statementText = written, afterwards } = await plan(world);
-      if (!command) {
-        this.entities.push({ "@type": "warning_entity", statementText, message: warnings.join(" "), warnings: [] });
-        return;
+      if (mark && world.metastore.marks.get(mark) === EXECUTED) return;
+      const { command, warnings = [], statementText = written, reply, afterwards } = await plan(world);
+      const answer = ({ type, fields }: Finding): void =>
+        void this.entities.push({ "@type": type, statementText, ...fields, warnings: [] });
+      if (!command) return answer(reply ?? { type: "warning_entity", fields: { message: warnings.join(" ") } });
+      const changes = [...command.changes, ...marking];
+      const commandSequenceNumber = await commands.submit({ ...command, changes }, world.metastore.revision);
+      if (commandSequenceNumber === undefined) {
+        if (command.queryId) supervisor.sweep();
+        continue;
       }
-      const commandSequenceNumber = await commands.submit(command, world.metastore.revision);
-      if (commandSequenceNumber === undefined) continue;
       await supervisor.idle;
       await afterwards?.();
+      if (reply) return answer(reply);
       // Notices go into the message, since some clients cannot decode a reply that has warnings.
       const commandStatus = {
         status: "SUCCESS",

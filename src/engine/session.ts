@@ -12,6 +12,8 @@ export class Session {
   readonly properties = new Map<string, string>();
   /** By upper-case name. */
   readonly variables = new Map<string, Readonly<{ name: string; value: string }>>();
+  /** If set, a change to the catalog is made only if this mark is absent, and sets it. */
+  mark: string | undefined;
 
   constructor(
     private readonly denied: readonly string[],

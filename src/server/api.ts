@@ -1,13 +1,14 @@
 import { setMaxListeners } from "node:events";
-import type { IncomingMessage } from "node:http";
+import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.ts";
 import { ERROR_CODE, RequestError } from "../engine/errors.ts";
+import type { Gate } from "./access/gate.ts";
 import { errorBody, HTTP_ERROR, statusOf } from "./error-replies.ts";
 import type { ServerState } from "./route.ts";
 import { findRoute } from "./routes.ts";
-import type { Exchange } from "./transport/exchange.ts";
+import { type Exchange, headOf, type ReplyHeaders } from "./transport/exchange.ts";
 
 /** How long requests under way may take to finish when the server stops. */
 const STOP_GRACE_MS = 5000;
@@ -19,7 +20,10 @@ export class Api implements ServerState {
   readonly stopping: AbortSignal = this.stopper.signal;
   private readonly underWay = new Set<Promise<void>>();
 
-  constructor(readonly engine: Engine) {
+  constructor(
+    readonly engine: Engine,
+    private readonly gate: Gate,
+  ) {
     setMaxListeners(0, this.stopping);
   }
 
@@ -27,8 +31,8 @@ export class Api implements ServerState {
     this.track(this.answer(exchange));
   }
 
-  webSocket(_request: IncomingMessage, socket: Socket): void {
-    socket.destroy();
+  webSocket(request: IncomingMessage, socket: Socket): void {
+    this.track(this.upgrade(request, socket));
   }
 
   /** Refuses new requests, ends open streams with an error, and lets the rest finish. */
@@ -44,13 +48,52 @@ export class Api implements ServerState {
     this.underWay.add(done);
   }
 
+  private checkServing(isInteractive = false): void {
+    this.stopping.throwIfAborted();
+    if (isInteractive && this.engine.settings.text("ksql.queries.file"))
+      throw new RequestError(HTTP_ERROR.forbidden, "This server runs a queries file, and takes no statements or rows");
+  }
+
+  private errorHeaders(code: number): ReplyHeaders {
+    const challenge = code === HTTP_ERROR.unauthenticated && this.gate.login?.challenge;
+    return { "content-type": "application/json", ...(challenge && { "www-authenticate": challenge }) };
+  }
+
+  private async upgrade(request: IncomingMessage, socket: Socket): Promise<void> {
+    try {
+      const head = headOf(request);
+      this.gate.origins.check(head);
+      await this.gate.login?.check(head);
+      if (head.path !== "/ws/query") throw new RequestError(ERROR_CODE.notFound, "WebSockets open at /ws/query");
+      this.checkServing(true);
+    } catch (error) {
+      const body = errorBody(error, this.engine.logger);
+      const [status, text] = [statusOf(body.error_code), JSON.stringify(body)];
+      const headers = {
+        ...this.errorHeaders(body.error_code),
+        "content-length": Buffer.byteLength(text),
+        connection: "close",
+      };
+      const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
+      socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("")}\r\n${text}`, () => socket.destroy());
+      return;
+    }
+    await (await import("./endpoints/web-socket.ts")).serveWebSocket(this, request, socket);
+  }
+
   private async answer(exchange: Exchange): Promise<void> {
     const { engine } = this;
     let pattern = "other";
     try {
-      const route = findRoute(exchange.head);
+      const { head } = exchange;
+      const cors = this.gate.origins.check(head);
+      exchange.setHeaders({ "x-content-type-options": "nosniff", ...cors });
+      // A browser sends no credentials when it asks what it may do.
+      if (cors && head.method === "OPTIONS") return exchange.send(200);
+      if (this.gate.login) await this.gate.login.check(head);
+      const route = findRoute(head);
       pattern = route?.pattern ?? pattern;
-      this.stopping.throwIfAborted();
+      this.checkServing(route?.isInteractive);
       if (route) await route.handler({ exchange, engine, server: this, rest: route.rest });
       else exchange.send(404, { "content-type": "text/plain" }, "Not found\n");
     } catch (error) {
@@ -61,7 +104,7 @@ export class Api implements ServerState {
         : error;
       const body = errorBody(cause, engine.logger);
       if (exchange.hasStarted) exchange.abort();
-      else exchange.sendJson(body, statusOf(body.error_code));
+      else exchange.send(statusOf(body.error_code), this.errorHeaders(body.error_code), JSON.stringify(body));
     }
     const counts = this.replyCounts.get(pattern) ?? new Map<number, number>();
     this.replyCounts.set(pattern, counts.set(exchange.status, (counts.get(exchange.status) ?? 0) + 1));

@@ -1,23 +1,32 @@
 /** The route table. */
 import { RequestError } from "../engine/errors.ts";
 import { aboutRoutes } from "./endpoints/about.ts";
+import { healthRoutes } from "./endpoints/health.ts";
 import { insertRoutes } from "./endpoints/inserts.ts";
 import { loadRoutes } from "./endpoints/load.ts";
 import { queryRoutes } from "./endpoints/queries.ts";
 import { statementRoutes } from "./endpoints/statements.ts";
+import { terminateRoutes } from "./endpoints/terminate.ts";
 import { HTTP_ERROR } from "./error-replies.ts";
 import type { Handler, Routes } from "./route.ts";
 import type { RequestHead } from "./transport/exchange.ts";
 
-/** These are served in headless mode too. */
-const MONITORING: Routes = { ...aboutRoutes };
+const registry: Handler = async (call) => (await import("./endpoints/registry.ts")).serveRegistry(call);
 
-const INTERACTIVE: Routes = { ...statementRoutes, ...queryRoutes, ...insertRoutes, ...loadRoutes };
+/** These run no statement and touch no row, and are served in headless mode too. */
+const SUPPORTING: Routes = {
+  ...aboutRoutes,
+  ...healthRoutes,
+  "* /schema-registry": registry,
+  "* /schema-registry/*": registry,
+};
 
-const TABLE = Object.entries({ ...MONITORING, ...INTERACTIVE }).map(([name, handler]) => {
+const INTERACTIVE: Routes = { ...statementRoutes, ...queryRoutes, ...insertRoutes, ...loadRoutes, ...terminateRoutes };
+
+const TABLE = Object.entries({ ...SUPPORTING, ...INTERACTIVE }).map(([name, handler]) => {
   const [method, pattern] = name.split(" ");
   const prefix = pattern.endsWith("*") ? pattern.slice(0, -1) : undefined;
-  return { method, pattern, prefix, handler, isInteractive: !(name in MONITORING) };
+  return { method, pattern, prefix, handler, isInteractive: !(name in SUPPORTING) };
 });
 
 export type Match = Readonly<{ pattern: string; handler: Handler; isInteractive: boolean; rest: string }>;

@@ -1,6 +1,6 @@
 /** The statements that remove, pause or name things. */
 import { randomUUID } from "node:crypto";
-import { findSource } from "../../planner/catalog.ts";
+import { findSource, type Source } from "../../planner/catalog.ts";
 import { resolveType } from "../../planner/expressions/resolve-type.ts";
 import { scansOf } from "../../planner/plan.ts";
 import type { StatementOf } from "../../sql/ast-statement.ts";
@@ -43,19 +43,22 @@ export function dropSource(statement: StatementOf<"dropSource">, world: World): 
     if (sharer) refuse(statement, `Topic ${topic} cannot be deleted: ${sharer.name} uses it too`);
     world.rehearsal?.topics.set(topic, undefined);
   }
-  const deleteTopic = async (): Promise<void> => {
-    await resources.log.deleteTopic(topic);
-    for (const { format, isKey } of [source.key, source.value]) {
-      if (resources.formats.get(format)?.schemas)
-        await resources.schemas.registry?.deleteSubject(subjectOf(topic, isKey));
-    }
-  };
+  const deleteTopic = (): Promise<void> => deleteTopicOf(source, resources);
   const changes: Change[] = [
     ...writers.map((query) => ({ in: "queries" as const, name: query.id })),
     { in: "sources", name },
   ];
   const message = `Source ${quoteName(name)} (topic: ${topic}) was dropped.`;
   return { command: { id, message, changes }, afterwards: statement.deleteTopic ? deleteTopic : undefined };
+}
+
+/** Its schemas go with it. */
+export async function deleteTopicOf({ topic, key, value }: Source, resources: World["resources"]): Promise<void> {
+  await resources.log.deleteTopic(topic);
+  for (const { format, isKey } of [key, value]) {
+    if (resources.formats.get(format)?.schemas)
+      await resources.schemas.registry?.deleteSubject(subjectOf(topic, isKey));
+  }
 }
 
 export function createType(

@@ -70,9 +70,10 @@ function versionsOf(properties: Properties): SecureContextOptions {
   return { minVersion: versions[0], maxVersion: versions.at(-1) };
 }
 
-function tlsOf(properties: Properties): ConnectionOptions {
+/** What the `ssl.` settings mean to either end of a connection. */
+export function secureContextOptions(properties: Properties): SecureContextOptions {
   const keystore = readStore(properties, "keystore");
-  const options: SecureContextOptions = {
+  return {
     ...versionsOf(properties),
     ca: inlinePem(properties["ssl.truststore.certificates"]) ?? readStore(properties, "truststore").pem,
     cert: inlinePem(properties["ssl.keystore.certificate.chain"]) ?? keystore.pem,
@@ -80,6 +81,10 @@ function tlsOf(properties: Properties): ConnectionOptions {
     pfx: keystore.pkcs12,
     passphrase: properties[keystore.pkcs12 ? "ssl.keystore.password" : "ssl.key.password"],
   };
+}
+
+function tlsOf(properties: Properties): ConnectionOptions {
+  const options = secureContextOptions(properties);
   const anyHost = properties["ssl.endpoint.identification.algorithm"]?.trim() === "";
   try {
     return { secureContext: createSecureContext(options), ...(anyHost && { checkServerIdentity: () => undefined }) };

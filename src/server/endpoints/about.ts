@@ -1,5 +1,7 @@
 /** What the server says about itself. */
 import type { Engine } from "../../engine/engine.ts";
+import { ERROR_CODE, RequestError } from "../../engine/errors.ts";
+import { clusterStatus } from "../../engine/inspection/cluster-status.ts";
 import { VERSION } from "../../engine/version.ts";
 import { jsonRoute, type Routes } from "../route.ts";
 
@@ -12,6 +14,7 @@ function info({ resources, settings, commands }: Engine): object {
     kafkaClusterId: resources.log.clusterId,
     ksqlServiceId: settings.text("ksql.service.id"),
     serverStatus: commands.failure ? "ERROR" : commands.problems.length > 0 ? "DEGRADED" : "RUNNING",
+    freshetVersion: VERSION,
   };
 }
 
@@ -23,6 +26,11 @@ function clusterId({ resources, settings }: Engine): object {
 export const aboutRoutes: Routes = {
   "GET /": ({ exchange }) => exchange.send(307, { location: "/info" }),
   "GET /info": jsonRoute(({ engine }) => ({ KsqlServerInfo: info(engine) })),
+  "GET /clusterStatus": jsonRoute(({ engine }) => {
+    if (engine.settings.isOn("ksql.heartbeat.enable")) return clusterStatus(engine);
+    throw new RequestError(ERROR_CODE.notFound, "ksql.heartbeat.enable is false");
+  }),
+  "GET /metrics": async (call) => (await import("./metrics.ts")).sendMetrics(call),
   "GET /v1/metadata": jsonRoute(({ engine }) => ({ version: REPORTED_VERSION, clusterId: clusterId(engine) })),
   "GET /v1/metadata/id": jsonRoute(({ engine }) => clusterId(engine)),
 };

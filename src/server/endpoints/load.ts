@@ -42,7 +42,8 @@ async function store(
 
 async function loadRows(call: Call): Promise<void> {
   const body = await bytesOf(call);
-  const writer = await call.engine.rowWriter(decodeURIComponent(call.rest));
+  const name = decodeURIComponent(call.rest);
+  const writer = await call.engine.rowWriter(/^`(.*)`$/s.exec(name)?.[1].replaceAll("``", "`") ?? name);
   return store(call, body, rowReader(writer, { needsKey: false, takesRowtime: true }));
 }
 

@@ -1,9 +1,10 @@
 import { ERROR_CODE, RequestError } from "../../engine/errors.ts";
 import type { OpenQuery } from "../../engine/transient-queries.ts";
-import { errorBody } from "../error-replies.ts";
+import { errorBody, HTTP_ERROR } from "../error-replies.ts";
 import { MEDIA, negotiate } from "../media-types.ts";
 import { bodyOf, type Call, type Routes } from "../route.ts";
 import { delimited, type Framing, jsonArray, v1Rows } from "./framings.ts";
+import { isPrint, printedLines, sendPrint } from "./print.ts";
 import { pumpRows } from "./query-rows.ts";
 
 const OFFERED = [MEDIA.delimited, MEDIA.json, MEDIA.v1];
@@ -54,6 +55,13 @@ async function answer(call: Call, field: "ksql" | "sql"): Promise<void> {
   const body = await bodyOf(call);
   const [sql, session] = [body.text(field), body.session(engine)];
   await body.awaitCommand(engine);
+  if (isPrint(sql)) {
+    if (!isOlder && type !== MEDIA.delimited)
+      throw new RequestError(HTTP_ERROR.notAcceptable, `PRINT needs Accept: ${MEDIA.delimited}`);
+    if (isOlder && exchange.isHttp2)
+      throw new RequestError(HTTP_ERROR.wrongMethod, "Over HTTP/2, send PRINT to /query-stream");
+    return sendPrint(call, await printedLines(call.server, sql, session, exchange.signal), isOlder);
+  }
   const query = await engine.query(sql, session, exchange.signal);
   const framingOf = type === MEDIA.delimited ? delimited : type === MEDIA.json && !isOlder ? jsonArray : v1Rows;
   return sendRows(call, query, type, framingOf(query));
@@ -71,4 +79,7 @@ export const queryRoutes: Routes = {
   "POST /query": (call) => answer(call, "ksql"),
   "POST /query-stream": (call) => answer(call, "sql"),
   "POST /close-query": closeQuery,
+  "GET /ws/query": () => {
+    throw new RequestError(ERROR_CODE.badRequest, "This endpoint takes a WebSocket, over HTTP/1.1");
+  },
 };
