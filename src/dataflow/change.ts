@@ -24,8 +24,18 @@ export type Needs = Readonly<{
   isLookup?: boolean;
 }>;
 
+/** An operator's wish to be called by the wall clock. What it then does must change its state, so that it is committed. */
+export type Alarm = Readonly<{
+  /** Infinity for never. Asked after every slice of input. */
+  dueAtMs(): number;
+  /** It rings only once the task has had no input for this long, and no backlog is left here or upstream. */
+  idleMs?: number;
+  ring(nowMs: number): void;
+}>;
+
 /** A stateful step's duties beside taking changes. Each is done for inputs first. */
 export interface Operator {
+  readonly alarm?: Alarm;
   /** The task's time limit has moved. */
   advance?(): void;
   /** A commit is about to happen: emit what was held back. */

@@ -6,6 +6,7 @@ import { wireBoundedJoin, wireSort } from "./operators/bounded.ts";
 import { wireForeignJoin, wireLatestVersion, wireSubscribe } from "./operators/foreign-key-join.ts";
 import { wireAggregate } from "./operators/grouping.ts";
 import { LookupJoin } from "./operators/lookup-join.ts";
+import { Process } from "./operators/process.ts";
 import { StreamJoin } from "./operators/stream-join.ts";
 import { wireTableJoin } from "./operators/table-join.ts";
 import { wireScan } from "./scan.ts";
@@ -95,6 +96,8 @@ export class Pipeline implements Wiring {
         return by(wireForeignJoin, node);
       case "latestVersion":
         return by(wireLatestVersion, node);
+      case "process":
+        return (_needs, emit) => this.addOperator(new Process(node, emit, this));
       case "boundedJoin":
         return by(wireBoundedJoin, node);
       case "sort":

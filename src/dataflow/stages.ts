@@ -1,4 +1,6 @@
 /** Cuts a plan at its exchanges into stages, each of which runs as one task per partition. */
+import { callbacksOf } from "../extensions/callbacks.ts";
+import { pipelineOf } from "../extensions/steps.ts";
 import { SchemaCache } from "../formats/registry/schema-registry.ts";
 import { inputsOf, type NodeOfKind, nodesOf, type Plan, type PlanNode } from "../planner/plan.ts";
 import { Disk } from "../state/disk.ts";
@@ -8,7 +10,7 @@ import { writeExchange } from "./exchange.ts";
 import { Outputs } from "./outputs.ts";
 import { Pipeline } from "./pipeline.ts";
 import { writeSink } from "./sink.ts";
-import type { TaskContext } from "./task-context.ts";
+import { SYSTEM_CLOCK, type TaskContext } from "./task-context.ts";
 
 export type Leaf = NodeOfKind<"scan" | "exchange">;
 
@@ -61,25 +63,35 @@ function wire(plan: Plan, { exchange }: Fragment, needs: ExchangeNeeds, pipeline
   else writeSink(plan, pipeline);
 }
 
+/** Lets the plan of a pipeline call its callbacks. Throws if the code no longer fits the plan. */
+function withCode(plan: Plan, context: TaskContext): TaskContext {
+  const code = plan.code && pipelineOf(plan.code, context.pipelines);
+  return code ? { ...context, code, functions: new Map([...context.functions, ...callbacksOf(code)]) } : context;
+}
+
 export function compileStage(plan: Plan, stage: Stage, needs: ExchangeNeeds, context: TaskContext): Pipeline {
-  const pipeline = new Pipeline(context);
+  const pipeline = new Pipeline(withCode(plan, context));
   for (const fragment of stage.fragments) wire(plan, fragment, needs, pipeline);
   return pipeline;
 }
 
-export type Libraries = Pick<TaskContext, "functions" | "formats" | "settings"> & Partial<Pick<TaskContext, "schemas">>;
+export type Libraries = Pick<TaskContext, "functions" | "formats" | "settings"> &
+  Partial<Pick<TaskContext, "schemas" | "pipelines" | "wallClock">>;
 
 /** A context in which code can be generated and stateless code run. Its state is never stored. */
 export function detachedContext(libraries: Libraries): TaskContext {
   const ignore = (): void => {};
   return {
     schemas: new SchemaCache(undefined),
+    pipelines: new Map(),
+    wallClock: SYSTEM_CLOCK,
     ...libraries,
     state: new TaskState(new Disk("", false)),
     outputs: new Outputs(() => 1, ignore),
     partition: 0,
     mergesUpdates: false,
     timeLimit: { ms: -1 },
+    inHand: {},
     exchangeTopic: String,
     drop: ignore,
     onError: ignore,
@@ -89,7 +101,7 @@ export function detachedContext(libraries: Libraries): TaskContext {
 
 /** Compiles the whole plan without running it. That tells which columns cross each exchange, and gives the code. */
 export function compilePlan(plan: Plan, libraries: Libraries): Pipeline {
-  const pipeline = new Pipeline(detachedContext(libraries));
+  const pipeline = new Pipeline(withCode(plan, detachedContext(libraries)));
   for (const fragment of fragmentsOf(plan)) wire(plan, fragment, pipeline.exchanges, pipeline);
   return pipeline;
 }

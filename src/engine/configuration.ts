@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import type { RegistrySettings } from "../formats/registry/schema-registry.ts";
 import { KAFKA_CLIENT_PROPERTIES } from "../log/kafka/settings.ts";
 import type { LogSettings } from "../log/log.ts";
-import type { RuntimeSettings } from "../runtime/resources.ts";
+import type { Injected, RuntimeSettings } from "../runtime/resources.ts";
 import { ERROR_CODE, RequestError } from "./errors.ts";
 import { valueProblem } from "./properties.ts";
 import type { Settings } from "./settings.ts";
@@ -22,6 +22,7 @@ export type EngineOptions = Readonly<{
   isThrowaway?: boolean;
   /** Queries write every record to partition 0, as under Kafka's test driver. */
   usesOnePartition?: boolean;
+  injected?: Injected;
 }>;
 
 export const INTERNAL_PREFIX = "_freshet-";
@@ -63,12 +64,14 @@ export function runtimeSettings(options: EngineOptions, settings: Settings): Run
     ? { kind: "kafka", properties }
     : { kind: "embedded", directory, durable: isDurable };
   const threads = settings.number("num.stream.threads");
+  const extensions = settings.isOn("ksql.udfs.enabled") && settings.text("ksql.extension.dir");
   const includesRows = settings.isOn("ksql.logging.processing.rows.include");
   return {
     log,
     registry: registrySettings(settings, log),
     serverId: options.serverId ?? `${hostname()}:${directory}`,
     stateDirectory: join(directory, "state", log.kind, internalPrefix(settings)),
+    extensionDirectory: extensions ? resolve(extensions) : undefined,
     isDurable,
     threads: Number.isNaN(threads) ? availableParallelism() : threads,
     memoryBytes: settings.number("freshet.state.memory.bytes"),

@@ -81,7 +81,7 @@ export class Engine implements Services {
     const unlock = options.isThrowaway ? async () => {} : lockDirectory(options.dataDirectory);
     let engine: Engine | undefined;
     try {
-      engine = new Engine(settings, await openResources(forThreads), options.logger, unlock);
+      engine = new Engine(settings, await openResources(forThreads, options.injected), options.logger, unlock);
       const { log } = engine.resources;
       const topic = forThreads.processingLog?.topic;
       const makeLogTopic = async (name: string): Promise<unknown> =>

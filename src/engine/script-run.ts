@@ -13,6 +13,7 @@ import { EXECUTED, withChanges } from "./metastore.ts";
 import type { RowWriter } from "./row-writer.ts";
 import type { Services } from "./services.ts";
 import type { Session } from "./session.ts";
+import { createPipeline } from "./statements/create-pipeline.ts";
 import { createAsSelect, insertSelect } from "./statements/create-query.ts";
 import { alterSource, createSource } from "./statements/create-source.ts";
 import { deleteRows } from "./statements/delete-rows.ts";
@@ -30,6 +31,8 @@ export function catalogChange(statement: Statement): ((world: World) => Outcome 
       return (world) => createSource(statement, world);
     case "createAsSelect":
       return (world) => createAsSelect(statement, world);
+    case "createPipeline":
+      return (world) => createPipeline(statement, world);
     case "insertSelect":
       return (world) => insertSelect(statement, world);
     case "alterSource":

@@ -49,6 +49,7 @@ export class Settings {
       commitIntervalMs: this.number("commit.interval.ms"),
       exactlyOnce: this.word("processing.guarantee") !== "at_least_once",
       mergesUpdates: this.number("cache.max.bytes.buffering") !== 0 && this.number("statestore.cache.max.bytes") !== 0,
+      idleTimeoutMs: this.number("freshet.emit.final.idle.timeout.ms") || undefined,
       failsOnUnreadable: this.isOn("ksql.fail.on.deserialization.error"),
       failsOnInvalidTimestamp: this.isOn("ksql.timestamp.throw.on.invalid"),
       functions: Object.fromEntries([...this.given].filter(([name]) => name.startsWith("ksql.functions."))),

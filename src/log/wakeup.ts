@@ -8,9 +8,9 @@ export class Wakeup {
     this.resume?.();
   };
 
-  async wait(timeoutMs?: number): Promise<void> {
+  async wait(timeoutMs = Number.POSITIVE_INFINITY): Promise<void> {
     if (!this.noticed) {
-      const timer = timeoutMs === undefined ? undefined : setTimeout(this.notify, timeoutMs);
+      const timer = Number.isFinite(timeoutMs) ? setTimeout(this.notify, timeoutMs) : undefined;
       await new Promise<void>((resolve) => {
         this.resume = resolve;
       });

@@ -29,7 +29,9 @@ function windowText(window: AggregateWindow): string {
 
 function aggregateText({ calls, input, grouping, emit }: NodeOfKind<"aggregate">): string {
   const results = calls.map(
-    ({ call, filter }) => listText([call], input) + (filter ? ` FILTER (WHERE ${listText([filter], input)})` : ""),
+    ({ call, filter }) =>
+      (call.args.length > 0 ? listText([call], input) : `${call.name}(*)`) +
+      (filter ? ` FILTER (WHERE ${listText([filter], input)})` : ""),
   );
   const window = grouping ? ` WINDOW ${windowText(grouping)}` : "";
   return `${["AGGREGATE", results.join(", ")].join(" ").trim()} by key${window}${emit === "final" ? " EMIT FINAL" : ""}`;
@@ -84,6 +86,8 @@ function nodeText(node: PlanNode): string {
       return joinText(node, "of two tables by foreign key");
     case "latestVersion":
       return "KEEP the latest result for each left row";
+    case "process":
+      return `PROCESS with step ${node.step + 1} of the pipeline`;
     case "boundedJoin":
       return joinText(node, "in memory by key", node.within);
     case "sort": {

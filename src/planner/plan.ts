@@ -1,3 +1,4 @@
+import type { CodeReference } from "../extensions/steps.ts";
 import type { Encoding } from "../formats/format.ts";
 import type { JoinType } from "../sql/ast-query.ts";
 import type { Field, SqlType } from "../types/sql-type.ts";
@@ -45,8 +46,11 @@ export type PlanNode =
   | NodeOf<{ kind: "project"; input: PlanNode; exprs: readonly Expr[] }>
   /** Appends one column per table function, and gives as many rows as the longest of them. */
   | NodeOf<{ kind: "explode"; input: PlanNode; calls: readonly CallExpr[] }>
-  /** Computes a new key. A table's row whose key changes is retracted from the old key and added to the new. */
-  | NodeOf<{ kind: "rekey"; input: PlanNode; keys: readonly Expr[] }>
+  /**
+   * Computes a new key. A table's row whose key changes is retracted from the old key and added to the new.
+   * PARTITION BY gives `needsValue`: by key, whether it is NULL for a record with no value.
+   */
+  | NodeOf<{ kind: "rekey"; input: PlanNode; keys: readonly Expr[]; needsValue?: readonly boolean[] }>
   /** The stream of a table's changes. */
   | NodeOf<{ kind: "toStream"; input: PlanNode }>
   | NodeOf<{ kind: "union"; inputs: readonly PlanNode[] }>
@@ -74,6 +78,8 @@ export type PlanNode =
   | Stateful<{ kind: "foreignJoin" } & Joining>
   /** Step 3, by left key again: drops results that a later version has overtaken. State: every result. */
   | Stateful<{ kind: "latestVersion"; input: PlanNode }>
+  /** Runs the processor that is step `step` of the plan's code. Gives the key and a struct. State: the user's. */
+  | Stateful<{ kind: "process"; input: PlanNode; step: number }>
   /** Joins two bounded inputs once both have ended. State: both, in memory. */
   | NodeOf<{ kind: "boundedJoin"; within?: JoinWindow } & Joining>
   /** Orders a bounded input, and keeps the first `limit` rows. State: those rows, in memory. */
@@ -81,8 +87,8 @@ export type PlanNode =
 
 export type NodeOfKind<Kind extends PlanNode["kind"]> = Extract<PlanNode, { kind: Kind }>;
 
-/** A persistent query: `root`'s key and columns are the sink's key and value. */
-export type Plan = Readonly<{ version: number; root: PlanNode; sink: Layout }>;
+/** A persistent query: `root`'s key and columns are the sink's key and value. A pipeline's plan has `code`. */
+export type Plan = Readonly<{ version: number; root: PlanNode; sink: Layout; code?: CodeReference }>;
 
 export function inputsOf(node: PlanNode): readonly PlanNode[] {
   if ("input" in node) return [node.input];

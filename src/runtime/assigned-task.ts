@@ -64,8 +64,10 @@ export class AssignedTask {
       .finally(shared.wake);
   }
 
+  /** An alarm changes state with no record read. */
   get hasUncommitted(): boolean {
-    return this.task !== undefined && positionsText(this.positions()) !== this.committed;
+    if (this.task === undefined) return false;
+    return this.changelog.state.dirtyCount > 0 || positionsText(this.positions()) !== this.committed;
   }
 
   /** Whether nobody else has moved the task on since our last commit. */
@@ -119,6 +121,7 @@ export class AssignedTask {
       outputs,
       partition,
       mergesUpdates: spec.settings.mergesUpdates,
+      idleTimeoutMs: spec.settings.idleTimeoutMs,
       exchangeTopic: (id) => exchangeTopic(spec.groupId, id),
     });
     const feeds = inputs.map(({ topic }) => {

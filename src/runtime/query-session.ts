@@ -6,6 +6,7 @@ import { SchemaPending } from "../formats/registry/schema-registry.ts";
 import type { GroupMember } from "../log/log.ts";
 import { Wakeup } from "../log/wakeup.ts";
 import { heapBytes } from "../state/entry.ts";
+import { Alarms } from "./alarms.ts";
 import { AssignedTask, queryDirectory, type Shared, STATE_FILE_SUFFIX } from "./assigned-task.ts";
 import { addCounts, Drops } from "./drops.ts";
 import type { QuerySpec } from "./query-spec.ts";
@@ -32,10 +33,13 @@ export class QuerySession {
   private readonly member: GroupMember;
   private readonly shared: Shared;
   private readonly watches: StageWatch[];
+  private readonly alarms: Alarms;
   private readonly closing = new AbortController();
   private committedAtMs = Number.NEGATIVE_INFINITY;
   private checkpointAtMs: number | undefined;
   private isSyncing = false;
+  /** By the wall clock, when the session last found nothing to do. */
+  private restedAtMs = Number.NEGATIVE_INFINITY;
 
   constructor(
     private spec: QuerySpec,
@@ -62,6 +66,7 @@ export class QuerySession {
     this.watches = stagesOf(spec.plan).map(
       ({ isStateful }) => new StageWatch({ ...options, isStateful }, spec.upstreams),
     );
+    this.alarms = new Alarms({ ...options, wallClock: resources.wallClock, upstreams: () => this.spec.upstreams });
     const directory = queryDirectory(resources, groupId);
     this.member = log.joinGroup({
       groupId,
@@ -92,6 +97,7 @@ export class QuerySession {
       if (this.isSyncing) void this.member.leave();
     };
     stop.addEventListener("abort", onStop);
+    this.resources.wallClock.followers?.add(this.followClock);
     try {
       while (!stop.aborted) {
         if (this.member.mustSync) await this.sync();
@@ -101,6 +107,7 @@ export class QuerySession {
       await this.checkpoint();
     } finally {
       stop.removeEventListener("abort", onStop);
+      this.resources.wallClock.followers?.delete(this.followClock);
       this.closing.abort();
       await Promise.all([...this.tasks.values()].map((task) => task.close()));
       this.tasks.clear();
@@ -108,10 +115,17 @@ export class QuerySession {
     }
   }
 
+  private readonly followClock = (): boolean => {
+    if (this.restedAtMs >= this.resources.wallClock.nowMs()) return true;
+    this.wakeup.notify();
+    return false;
+  };
+
   private async turn(stop: AbortSignal): Promise<void> {
     const isBusy = await this.process(stop);
     const nowMs = performance.now();
     const tasks = [...this.tasks.values()];
+    const sleepMs = this.alarms.ring(tasks.flatMap(({ task }) => task ?? []));
     const hasUncommitted = tasks.some((task) => task.hasUncommitted);
     const commitAtMs = hasUncommitted
       ? this.committedAtMs + this.spec.settings.commitIntervalMs
@@ -126,7 +140,10 @@ export class QuerySession {
     } else if (isBusy) {
       await this.member.ready();
       await nextTurn();
-    } else await this.wakeup.wait(Number.isFinite(dueAtMs) ? dueAtMs - nowMs : undefined);
+    } else {
+      if (!hasUncommitted && !this.alarms.isLooking) this.restedAtMs = this.resources.wallClock.nowMs();
+      await this.wakeup.wait(Math.min(dueAtMs - nowMs, sleepMs));
+    }
   }
 
   /** Returns whether there may be more at hand. */

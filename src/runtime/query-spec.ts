@@ -6,6 +6,7 @@ export type RunSettings = Readonly<{
   commitIntervalMs: number;
   exactlyOnce: boolean;
   mergesUpdates: boolean;
+  idleTimeoutMs?: number;
   failsOnUnreadable: boolean;
   failsOnInvalidTimestamp: boolean;
   /** `ksql.functions.*`, by full name. */

@@ -1,9 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { TaskContext } from "../dataflow/task-context.ts";
-import { type FormatRegistry, formatRegistry } from "../formats/formats.ts";
+import { SYSTEM_CLOCK, type TaskContext, type WallClock } from "../dataflow/task-context.ts";
+import { type Extended, loadExtensions, type Module } from "../extensions/load.ts";
 import { openRegistry } from "../formats/registry/open-registry.ts";
 import { RegistryError, type RegistrySettings, SchemaCache } from "../formats/registry/schema-registry.ts";
-import { type FunctionRegistry, functionRegistry } from "../functions/registry.ts";
 import type { Log, LogSettings } from "../log/log.ts";
 import { openLog } from "../log/open-log.ts";
 import { MemoryBudget } from "../state/memory-budget.ts";
@@ -16,6 +15,8 @@ export type RuntimeSettings = Readonly<{
   registry: RegistrySettings;
   serverId: string;
   stateDirectory: string;
+  /** Every thread loads the modules in it for itself. */
+  extensionDirectory?: string;
   /** False only where nothing need survive a crash, as in a test. */
   isDurable: boolean;
   /** Worker threads; with 0, tasks run on the calling thread. */
@@ -30,23 +31,27 @@ export type RuntimeSettings = Readonly<{
 }>;
 
 /** What the queries of one thread share. */
-export type Resources = Readonly<{
-  settings: RuntimeSettings;
-  log: Log;
-  schemas: SchemaCache;
-  functions: FunctionRegistry;
-  formats: FormatRegistry;
-  memory: MemoryBudget;
-}>;
+export type Resources = Extended &
+  Readonly<{
+    settings: RuntimeSettings;
+    log: Log;
+    schemas: SchemaCache;
+    wallClock: WallClock;
+    memory: MemoryBudget;
+  }>;
 
-export async function openResources(settings: RuntimeSettings): Promise<Resources> {
+/** What a test gives in place of files and real time. It reaches only tasks on the calling thread. */
+export type Injected = Readonly<{ modules?: readonly Module[]; wallClock?: WallClock }>;
+
+export async function openResources(settings: RuntimeSettings, injected: Injected = {}): Promise<Resources> {
+  const extended = await loadExtensions(settings.extensionDirectory, injected.modules);
   const log = await openLog(settings.log);
   return {
     settings,
     log,
     schemas: new SchemaCache(await openRegistry(settings.registry, log)),
-    functions: functionRegistry(),
-    formats: formatRegistry(),
+    ...extended,
+    wallClock: injected.wallClock ?? SYSTEM_CLOCK,
     memory: new MemoryBudget(settings.memoryBytes / Math.max(1, settings.threads)),
   };
 }
@@ -77,9 +82,13 @@ export async function loadSchema(
 }
 
 /** The part of a task's context that reports on the record in hand. */
-export function reporting(drops: Drops, view: TaskView): Pick<TaskContext, "drop" | "onError" | "timeLimit"> {
+export function reporting(
+  drops: Drops,
+  view: TaskView,
+): Pick<TaskContext, "drop" | "onError" | "timeLimit" | "inHand"> {
   return {
     timeLimit: view.timeLimit,
+    inHand: view,
     drop: (reason, detail) => drops.report(reason, detail, view.current),
     onError: (error) =>
       drops.report("expression-error", error instanceof Error ? error.message : String(error), view.current),

@@ -13,6 +13,7 @@ import type { TransientPlan } from "../planner/query/transient.ts";
 import { Disk } from "../state/disk.ts";
 import { heapBytes } from "../state/entry.ts";
 import { TaskState } from "../state/task-state.ts";
+import { Alarms } from "./alarms.ts";
 import { Drops } from "./drops.ts";
 import { Feed } from "./feed.ts";
 import { NO_PROGRESS } from "./progress.ts";
@@ -48,6 +49,7 @@ export class TransientRun {
   private rows: ResultRow[] = [];
   private remaining: number;
   private heldBytes = 0;
+  private sleepMs = Number.POSITIVE_INFINITY;
   private readonly state: TaskState<true>;
   private readonly drops: Drops;
   private readonly task: Task;
@@ -72,6 +74,7 @@ export class TransientRun {
       ...reporting(this.drops, view),
       state: this.state,
       mergesUpdates: settings.mergesUpdates,
+      idleTimeoutMs: settings.idleTimeoutMs,
       hold: (bytes) => this.hold(bytes),
     });
     collectResults(plan, (row) => this.remaining-- > 0 && this.rows.push(row), pipeline);
@@ -89,7 +92,7 @@ export class TransientRun {
       if (pause === "busy" && performance.now() < untilMs) continue;
       if (pause instanceof SchemaPending) await loadSchema(this.resources, pause.id, signal);
       else if (this.rows.length > 0) break;
-      else await (pause === "idle" ? this.wakeup.wait() : nextTurn());
+      else await (pause === "idle" ? this.wakeup.wait(this.sleepMs) : nextTurn());
       untilMs = performance.now() + TURN_MS;
     }
     const rows = this.rows;
@@ -194,10 +197,12 @@ export class TransientRun {
       wake: this.wakeup.notify,
     };
     const watch = new StageWatch(options, spec.upstreams);
+    const alarms = new Alarms({ ...options, wallClock: resources.wallClock, upstreams: () => spec.upstreams });
     for (let flushAtMs = 0; ; ) {
       watch.attend([task]);
       const isBusy = yield* this.withSchemas(() => task.run());
       watch.attend([task]);
+      this.sleepMs = alarms.ring([task]);
       if (!isBusy || performance.now() >= flushAtMs) {
         flushAtMs = performance.now() + commitIntervalMs;
         task.flush();

@@ -29,6 +29,8 @@ export type Statement =
   | Node<{ kind: "alterSource"; sourceKind: SourceKind; name: Identifier; addColumns: readonly ColumnDefinition[] }>
   | Node<{ kind: "dropSource"; sourceKind: SourceKind; name: Identifier; ifExists: boolean; deleteTopic: boolean }>
   | Node<{ kind: "createType"; name: Identifier; type: TypeNode; ifNotExists: boolean }>
+  /** `name` is that of an export in the extension directory. */
+  | Node<{ kind: "createPipeline"; name: Identifier; ifNotExists: boolean }>
   | Node<{ kind: "dropType"; name: Identifier; ifExists: boolean }>
   | Node<{ kind: "query"; query: Query }>
   /** No `queryId` means ALL. */

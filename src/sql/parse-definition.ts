@@ -55,6 +55,8 @@ export function create(cursor: TokenCursor): Unplaced {
     cursor.expect("AS");
     return { kind: "createType", name: typeName, type: typeNode(cursor), ifNotExists };
   }
+  if (!orReplace && cursor.skip("PIPELINE"))
+    return { kind: "createPipeline", ifNotExists: acceptIfNotExists(cursor), name: name(cursor) };
   const role = cursor.acceptOneOf(["SOURCE", "SINK"]);
   if (role && cursor.accept("CONNECTOR")) {
     const head = { type: role, orReplace, ifNotExists: acceptIfNotExists(cursor), name: name(cursor) };

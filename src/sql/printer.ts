@@ -74,6 +74,8 @@ function statementText(node: Statement): string {
       return phrase(printCreate(node.sourceKind, node), printProperties(node.properties), "AS", printQuery(node.query));
     case "createType":
       return phrase(printCreate("TYPE", node), "AS", printType(node.type));
+    case "createPipeline":
+      return printCreate("PIPELINE", node);
     case "createConnector":
       return phrase(printCreate(`${node.type} CONNECTOR`, node), printProperties(node.properties));
     case "insertSelect":

@@ -15,9 +15,19 @@ export class Timers {
     this.store = new GroupStore(state, store);
   }
 
+  /** No timer is due before this. Right after `fire`, one is due exactly then. */
+  get nextMs(): number {
+    return this.earliest;
+  }
+
   set(time: number, subject: Row): void {
     this.store.put(0, [time, ...subject], null, Math.floor(time / SLICE_MS));
     this.earliest = Math.min(this.earliest, time);
+  }
+
+  cancel(time: number, subject: Row): void {
+    const timer = this.store.group(0, Math.floor(time / SLICE_MS))?.get([time, ...subject]);
+    if (timer) this.store.delete(timer);
   }
 
   /** Fires, in order, every timer up to and including `now`, those that `fire` itself sets too. */

@@ -52,6 +52,7 @@ export function writeValue(out: ByteWriter, value: Value): void {
       writeValue(out, item);
     }
   } else {
+    if (!Buffer.isBuffer(value)) throw new TypeError("A function's state holds an object that cannot be stored");
     out.byte(BYTES);
     out.unsignedVarint(value.length);
     out.copy(value);

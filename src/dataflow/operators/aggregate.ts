@@ -19,7 +19,7 @@ type Held = Readonly<{ key: Row; entry: Entry<GroupState>; state: GroupState; be
 export class Aggregate implements Operator {
   private readonly groups: ValueStore<GroupState>;
   private readonly accumulator: Accumulator;
-  private readonly clock: Clock;
+  readonly clock: Clock;
   private readonly context: TaskContext;
   private readonly window: (AggregateWindow & { kind: "time" }) | undefined;
   /** The groups changed since the last commit and not yet emitted, by window. */
@@ -38,6 +38,11 @@ export class Aggregate implements Operator {
     this.clock = new Clock(this.context, storeOf(node, 1));
     this.accumulator = new Accumulator(node, wiring);
     this.window = node.grouping?.kind === "time" ? node.grouping : undefined;
+  }
+
+  get closesAtMs(): number {
+    const { window, groups } = this;
+    return window ? groups.firstSegment + window.sizeMs + window.graceMs : Number.POSITIVE_INFINITY;
   }
 
   take(key: Row, before: Row | null, after: Row | null, time: number): void {
@@ -70,7 +75,7 @@ export class Aggregate implements Operator {
     const { window, groups } = this;
     if (window === undefined) return;
     for (;;) {
-      this.nextCloseMs = groups.firstSegment + window.sizeMs + window.graceMs;
+      this.nextCloseMs = this.closesAtMs;
       if (this.nextCloseMs > this.clock.now) return;
       this.close(groups.firstSegment);
     }

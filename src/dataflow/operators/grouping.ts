@@ -2,6 +2,7 @@ import type { NodeOfKind } from "../../planner/plan.ts";
 import type { Row } from "../../types/value.ts";
 import { type Emit, type Needs, needsAll, type Wiring } from "../change.ts";
 import { Aggregate } from "./aggregate.ts";
+import { idleClose } from "./idle-close.ts";
 import { SessionAggregate } from "./session-aggregate.ts";
 
 export function hasNull(key: Row): boolean {
@@ -12,7 +13,7 @@ export function hasNull(key: Row): boolean {
 /** Picks the operator for a GROUP BY, and keeps from it the records that belong to no group. */
 export function wireAggregate(node: NodeOfKind<"aggregate">, needs: Needs, emit: Emit, wiring: Wiring): void {
   const { input, grouping } = node;
-  const { drop } = wiring.context;
+  const { drop, idleTimeoutMs } = wiring.context;
   const operator =
     grouping?.kind === "session"
       ? new SessionAggregate(node, grouping.gapMs, needs, emit, wiring)
@@ -27,4 +28,5 @@ export function wireAggregate(node: NodeOfKind<"aggregate">, needs: Needs, emit:
     } else operator.take(key, before, after, time);
   });
   wiring.addOperator(operator);
+  if (node.emit === "final" && idleTimeoutMs) wiring.addOperator({ alarm: idleClose(node, operator, idleTimeoutMs) });
 }

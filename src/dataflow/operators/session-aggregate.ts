@@ -21,7 +21,7 @@ export class SessionAggregate implements Operator {
   private readonly sessions: GroupStore<number, GroupState>;
   private readonly timers: Timers;
   private readonly accumulator: Accumulator;
-  private readonly clock: Clock;
+  readonly clock: Clock;
   private readonly context: TaskContext;
   private readonly hasDistinct: boolean;
   /** Sessions whose present form is not emitted yet, each with the row that was emitted under the same bounds. */
@@ -43,6 +43,10 @@ export class SessionAggregate implements Operator {
     this.accumulator = new Accumulator(node, wiring);
     this.hasDistinct = this.accumulator.keepsDistinctValues;
     this.lingerMs = gapMs + (node.grouping?.graceMs ?? 0) + 1;
+  }
+
+  get closesAtMs(): number {
+    return this.timers.nextMs;
   }
 
   take(key: Row, _before: Row | null, row: Row | null, time: number): void {

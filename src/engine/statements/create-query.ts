@@ -1,12 +1,13 @@
 /** CREATE … AS SELECT and INSERT INTO … SELECT: the statements that start a persistent query. */
 import { compilePlan } from "../../dataflow/stages.ts";
+import type { CodeReference } from "../../extensions/steps.ts";
 import type { Encoding } from "../../formats/format.ts";
 import { findSource, type Layout, type Source } from "../../planner/catalog.ts";
 import { coerceForInsert } from "../../planner/expressions/coerce.ts";
 import { columnExpr } from "../../planner/expressions/expr.ts";
 import { refusingBadValue, type Where } from "../../planner/expressions/literal.ts";
 import { PLAN_VERSION, type Plan, scansOf } from "../../planner/plan.ts";
-import { queryContext } from "../../planner/query/context.ts";
+import { type QueryContext, queryContext } from "../../planner/query/context.ts";
 import { type PersistentQuery, planPersistent } from "../../planner/query/persistent.ts";
 import { sourceNamesIn } from "../../planner/query/query.ts";
 import { project } from "../../planner/query/relation.ts";
@@ -24,7 +25,7 @@ import { internalTopics } from "../../runtime/internal-topics.ts";
 import type { Query } from "../../sql/ast-query.ts";
 import type { SourceKind, StatementOf } from "../../sql/ast-statement.ts";
 import { printStatement } from "../../sql/printer.ts";
-import { refuse } from "../../sql/sql-error.ts";
+import { refuse, type Span } from "../../sql/sql-error.ts";
 import { commonType } from "../../types/common-type.ts";
 import { type Field, fieldText, isNumeric, sameType } from "../../types/sql-type.ts";
 import { queryGroupPrefix } from "../configuration.ts";
@@ -36,15 +37,22 @@ import { startOffsets } from "./start-offsets.ts";
 import { checkWritable, ensureTopic, existingTopic, type TopicDefaults, topicName } from "./topics.ts";
 import type { Outcome, World } from "./world.ts";
 
-async function planned(query: Query, kind: SourceKind, world: World): Promise<PersistentQuery> {
-  const topics = sourceNamesIn(query).flatMap((name) => world.metastore.sources.get(name)?.topic ?? []);
+/** A pipeline in code, which stands in for a statement's SELECT. `text` is the statement that starts it. */
+type FromCode = Readonly<{ planned: PersistentQuery; code: CodeReference; text: string }>;
+
+export async function persistentContext(
+  sources: readonly string[],
+  world: World,
+  where: { span: Span },
+): Promise<QueryContext> {
+  const topics = sources.flatMap((name) => world.metastore.sources.get(name)?.topic ?? []);
   const counts = new Map<string, number>();
-  for (const topic of new Set(topics)) counts.set(topic, (await existingTopic(topic, world, query)).partitions);
-  return planPersistent(
-    query,
-    kind,
-    queryContext(world.environment, "persistent", (topic) => counts.get(topic) ?? 1),
-  );
+  for (const topic of new Set(topics)) counts.set(topic, (await existingTopic(topic, world, where)).partitions);
+  return queryContext(world.environment, "persistent", (topic) => counts.get(topic) ?? 1);
+}
+
+async function planned(query: Query, kind: SourceKind, world: World): Promise<PersistentQuery> {
+  return planPersistent(query, kind, await persistentContext(sourceNamesIn(query), world, query));
 }
 
 /** The source's key format is kept where it can hold the new key. Otherwise the key is JSON, and `warnings` say so. */
@@ -86,19 +94,33 @@ async function sinkDefaults(source: Source, from: string, world: World): Promise
   };
 }
 
-/** Proves that the plan compiles, and makes the topics that it needs. */
-async function prepareToRun(query: StoredQuery, where: Query, world: World): Promise<void> {
+/**
+ * A statement that failed, or one that another server is running at this revision, may have made topics of the same
+ * names for another plan. A new query then moves to a group of another name.
+ */
+async function withInternalTopics(query: StoredQuery, world: World): Promise<StoredQuery> {
+  const configured = world.settings.number("ksql.internal.topic.replicas");
+  const suffix = `_${world.metastore.revision}`;
+  for (const topic of internalTopics(query)) {
+    await world.createTopic({ ...topic, replicas: configured > 0 ? configured : "durable" });
+    const { partitions } = (await world.topic(topic.name)) ?? topic;
+    if (partitions !== topic.partitions && query.groupId.endsWith(suffix))
+      return withInternalTopics({ ...query, groupId: query.groupId + suffix }, world);
+  }
+  return query;
+}
+
+/** Proves that the plan compiles, and makes the topics that it needs. Gives the query to store. */
+async function prepareToRun(query: StoredQuery, where: Query, world: World): Promise<StoredQuery> {
   const { resources, settings, rehearsal } = world;
   const { key, value } = query.plan.sink;
-  if (rehearsal && [key, value].some(({ format }) => resources.formats.get(format)?.schemas)) return;
+  if (rehearsal && [key, value].some(({ format }) => resources.formats.get(format)?.schemas)) return query;
   for (const { writerSchemaId } of [key, value])
     if (writerSchemaId !== undefined) await resources.schemas.load(writerSchemaId);
   refusingBadValue(where, "The query cannot run", () =>
     compilePlan(query.plan, { ...resources, settings: settings.run.functions }),
   );
-  const configured = settings.number("ksql.internal.topic.replicas");
-  for (const topic of internalTopics(query))
-    await world.createTopic({ ...topic, replicas: configured > 0 ? configured : "durable" });
+  return withInternalTopics(query, world);
 }
 
 function newQuery(
@@ -106,6 +128,7 @@ function newQuery(
   plan: Plan,
   statement: StatementOf<"createAsSelect" | "insertSelect">,
   world: World,
+  text = printStatement(statement),
 ): Omit<StoredQuery, "startOffsets"> {
   const suffix = `_${world.metastore.revision}`;
   const isKept = ([name]: [string, string]): boolean =>
@@ -113,7 +136,7 @@ function newQuery(
   return {
     id,
     groupId: queryGroupPrefix(world.settings) + id + (id.endsWith(suffix) ? "" : suffix),
-    statement: printStatement(statement),
+    statement: text,
     sink: statement.kind === "insertSelect" ? statement.target.name : statement.name.name,
     isInsert: statement.kind === "insertSelect",
     plan,
@@ -127,7 +150,11 @@ async function hasRecords(topic: string, world: World): Promise<boolean> {
   return (await world.resources.log.offsets(topic)).some(({ start, end }) => end > start);
 }
 
-export async function createAsSelect(statement: StatementOf<"createAsSelect">, world: World): Promise<Outcome> {
+export async function createAsSelect(
+  statement: StatementOf<"createAsSelect">,
+  world: World,
+  fromCode?: FromCode,
+): Promise<Outcome> {
   const { sourceKind: kind, query } = statement;
   const { name } = statement.name;
   const { metastore, settings } = world;
@@ -137,7 +164,7 @@ export async function createAsSelect(statement: StatementOf<"createAsSelect">, w
   if (existing?.origin === "read-only")
     refuse(statement.name, `CREATE OR REPLACE does not apply to a SOURCE ${existing.kind}`);
   const clause = new WithClause(statement, CREATE_AS_PROPERTIES);
-  const { root, keyColumns } = await planned(query, kind, world);
+  const { root, keyColumns } = fromCode?.planned ?? (await planned(query, kind, world));
   const scans = scansOf(root);
   const from = scans[0].layout;
   const topic = topicName(clause, existing?.topic ?? settings.text("ksql.output.topic.name.prefix") + name);
@@ -169,13 +196,13 @@ export async function createAsSelect(statement: StatementOf<"createAsSelect">, w
     window: root.window,
     timestamp: timestampColumn(clause, [...key.columns, ...value.columns]),
   };
-  const windowRetentionMs = query.selects[0].window?.retentionMs;
+  const windowRetentionMs = query.selects[0]?.window?.retentionMs;
   const described: Source = {
     ...unregistered,
     name,
     kind,
     origin: "derived",
-    statement: printStatement(statement),
+    statement: fromCode?.text ?? printStatement(statement),
     windowRetentionMs,
   };
   const replaced = writersOf(metastore, name).find(({ isInsert }) => !isInsert);
@@ -201,10 +228,17 @@ export async function createAsSelect(statement: StatementOf<"createAsSelect">, w
     key: await withWriterSchema(topic, key, "evolve", world, clause.at("KEY_SCHEMA_ID")),
     value: await withWriterSchema(topic, value, "evolve", world, clause.at("VALUE_SCHEMA_ID")),
   };
-  const id = replaced?.id ?? `${kind === "STREAM" ? "CSAS" : "CTAS"}_${name.toUpperCase()}_${metastore.revision}`;
-  const fresh = newQuery(id, { version: PLAN_VERSION, root, sink }, statement, world);
-  const stored = { ...fresh, groupId: replaced?.groupId ?? fresh.groupId, startOffsets: offsets };
-  await prepareToRun(stored, query, world);
+  const prefix = fromCode ? "PIPELINE" : kind === "STREAM" ? "CSAS" : "CTAS";
+  const id = replaced?.id ?? `${prefix}_${name.toUpperCase()}_${metastore.revision}`;
+  const fresh = newQuery(
+    id,
+    { version: PLAN_VERSION, root, sink, code: fromCode?.code },
+    statement,
+    world,
+    described.statement,
+  );
+  const groupId = replaced?.groupId ?? fresh.groupId;
+  const stored = await prepareToRun({ ...fresh, groupId, startOffsets: offsets }, query, world);
   const changes = [
     { in: "sources", name, value: { ...described, ...sink } },
     { in: "queries", name: id, value: stored },
@@ -273,11 +307,8 @@ export async function insertSelect(statement: StatementOf<"insertSelect">, world
     root: project(root, items),
     sink: { topic, key, value, headers, window, timestamp },
   };
-  const stored = {
-    ...newQuery(id, plan, statement, world),
-    startOffsets: await startOffsets(root, "earliest", world, query),
-  };
-  await prepareToRun(stored, query, world);
+  const offsets = await startOffsets(root, "earliest", world, query);
+  const stored = await prepareToRun({ ...newQuery(id, plan, statement, world), startOffsets: offsets }, query, world);
   const changes = [{ in: "queries", name: id, value: stored }] as const;
   return {
     command: { id: createCommandId("STREAM", name), message: `Created query with ID ${id}`, queryId: id, changes },
