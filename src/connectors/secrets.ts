@@ -15,7 +15,9 @@ const URL_SECRETS = [
 /** A name, perhaps quoted, up to where its value would start. */
 const NAME = /(?<![\w.-])(?<name>[\w.-]+)(?:(?<quote>['"`’”])\s*(?:[=:]\s*|(?<=\s)(?=['"‘“]))|\s*=\s*)/g;
 /** A quoted value ends only where the list could go on, so that a stray quote inside does not uncover the rest. */
-const VALUE = /(?<=['"`‘’“”])(?:''|""|[\s\S])*?(?=['"`’”](?!['"])\s*(?:[,);]|--|\/\*|$)|$)|[^\s,;)]*/y;
+const quotedValue = (quote: string): string =>
+  String.raw`(?<=${quote})(?:${quote}{2}|[\s\S])*?(?=${quote}\s*(?:[,);]|--|/\*|$)|$)`;
+const VALUE = new RegExp([...["'", '"', "`", "[‘’]", "[“”]"].map(quotedValue), String.raw`[^\s,;)]*`].join("|"), "y");
 
 const stars = (secret: string): string => secret.replace(/[^\r\n]/g, "*");
 

@@ -3,6 +3,7 @@ import type { Runtime } from "../runtime/runtime.ts";
 import type { ClusterView } from "./cluster/cluster-view.ts";
 import type { CommandLog } from "./command-log.ts";
 import type { Logger } from "./configuration.ts";
+import type { ConnectorSupervisor } from "./connectors/connector-supervisor.ts";
 import type { Settings } from "./settings.ts";
 import type { Supervisor } from "./supervisor.ts";
 import type { TransientQueries } from "./transient-queries.ts";
@@ -15,6 +16,7 @@ export type Services = Readonly<{
   runtime: Runtime;
   commands: CommandLog;
   supervisor: Supervisor;
+  connectors: ConnectorSupervisor;
   transients: TransientQueries;
   cluster: ClusterView;
   /** Aborted once the server starts to shut down. */

@@ -6,6 +6,7 @@ test.each([
   [`WITH ("database.password" = 'a''b,c');`, `WITH ("database.password" = '******');`],
   ["WITH ('a'='b, 'password'='abc');", "WITH ('a'='b, 'password'='***');"],
   ["WITH ('password'='a'bc', 'x'='y');", "WITH ('password'='****', 'x'='y');"],
+  [`WITH ('password'='a",b');`, "WITH ('password'='****');"],
   ["WITH ('password'='', 'x'='y');", "WITH ('password'='', 'x'='y');"],
   ["WITH ('password' 'abc');", "WITH ('password' '***');"],
   ["WITH ('password'=1234);", "WITH ('password'=****);"],

@@ -2,6 +2,7 @@
 import { findSource } from "../../planner/catalog.ts";
 import type { SourceKind, Statement, StatementOf } from "../../sql/ast-statement.ts";
 import { refuse } from "../../sql/sql-error.ts";
+import { inspectConnectors } from "../connectors/statements.ts";
 import type { Services } from "../services.ts";
 import type { World } from "../statements/world.ts";
 import { assertSchema, assertTopic } from "./assertions.ts";
@@ -65,6 +66,10 @@ function check(statement: Statement, world: World, services: Services): Inspecti
       return explainQuery(statement, world, services);
     case "explainStatement":
       return explainStatement(statement.statement, world, services);
+    case "showConnectors":
+    case "showConnectorPlugins":
+    case "describeConnector":
+      return inspectConnectors(statement, world, services);
     case "assertTopic":
       return assertTopic(statement, world, services.stopping);
     case "assertSchema":

@@ -33,6 +33,11 @@ export function checkWritable(topic: string, settings: Settings, where?: { span?
     refuse(where, `Topic ${topic} is read-only`);
 }
 
+export function checkReadable(topic: string, where?: { span?: Span }): void {
+  if (topic.startsWith(INTERNAL_PREFIX) && topic.endsWith("_command_topic"))
+    refuse(where, `Topic ${topic} cannot be read with SQL, because it holds connectors' secrets`);
+}
+
 export async function existingTopic(name: string, world: World, where: { span: Span }): Promise<TopicInfo> {
   return (await world.topic(name)) ?? refuse(where, `Topic ${name} does not exist`);
 }
@@ -56,6 +61,7 @@ export async function ensureTopic(
       "RETENTION_MS does not apply to a table without windows: its topic keeps each key's last row",
     );
   }
+  checkReadable(name, clause.at("KAFKA_TOPIC"));
   const existing = await world.topic(name);
   if (existing) {
     const check = (property: string, wanted: number | undefined, actual: number): void => {

@@ -4,6 +4,7 @@ import type { Environment } from "../../planner/query/context.ts";
 import type { Resources } from "../../runtime/resources.ts";
 import type { Command } from "../command-log.ts";
 import { ERROR_CODE, RequestError } from "../errors.ts";
+import type { Finding } from "../inspection/finding.ts";
 import type { Metastore } from "../metastore.ts";
 import type { Session } from "../session.ts";
 import { Settings } from "../settings.ts";
@@ -14,6 +15,8 @@ export type Outcome = Readonly<{
   warnings?: readonly string[];
   /** The statement as it is stored, if that says more than was written. */
   statementText?: string;
+  /** The reply, where it is not the command's status. */
+  reply?: Finding;
   /** Runs once the command has taken effect. */
   afterwards?(): Promise<void>;
 }>;
@@ -22,6 +25,8 @@ export type Outcome = Readonly<{
 export class Rehearsal {
   readonly topics = new Map<string, TopicSpec | undefined>();
   readonly schemas = new Map<string, RegisteredSchema>();
+  /** Whether each would exist in Kafka Connect. */
+  readonly connectors = new Map<string, boolean>();
 }
 
 export function environmentOf(

@@ -1,8 +1,8 @@
 /** HTTP Basic authentication against a file of users. */
 import { createHmac, randomBytes } from "node:crypto";
 import { ERROR_CODE, RequestError } from "../../engine/errors.ts";
+import { readPropertiesFile } from "../../engine/properties-file.ts";
 import type { Settings } from "../../engine/settings.ts";
-import { readPropertiesFile } from "../config/properties-file.ts";
 import { HTTP_ERROR } from "../error-replies.ts";
 import type { RequestHead } from "../transport/exchange.ts";
 import { isPasswordHash, matchesHash } from "./passwords.ts";

@@ -1,11 +1,11 @@
 /** From the file, the environment and the flags, in rising order of rank, to what a server starts with. */
 import { canonicalName, PROPERTIES, valueProblem } from "../../engine/properties.ts";
+import { readPropertiesFile } from "../../engine/properties-file.ts";
 import { Settings } from "../../engine/settings.ts";
 import { KAFKA_CLIENT_PROPERTIES } from "../../log/kafka/settings.ts";
 import { nearestName } from "../../types/nearest-name.ts";
 import { readEnvironment } from "./environment.ts";
 import { CLIENT_CERTIFICATE_PROPERTIES, type ListenerAddress, parseListeners } from "./listeners.ts";
-import { readPropertiesFile } from "./properties-file.ts";
 
 export type ServerFlags = Readonly<{
   listen?: string;

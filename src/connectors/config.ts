@@ -1,0 +1,95 @@
+import { didYouMean, nearestName } from "../types/nearest-name.ts";
+import { ConnectorError } from "./errors.ts";
+import { isSecretName } from "./secrets.ts";
+
+const VARIABLE = /\$\{env:([^}]*)\}/g;
+const LOGIN_SETTING = /(^|\.)(url|user|username)$/;
+const MAX_COUNT = 2 ** 31 - 1;
+
+/** Fills in `${env:NAME}`, only for the variables allowed and only in settings whose values go to no topic. */
+export function withEnvironment(name: string, value: string, allowed: readonly string[]): string {
+  return value.replace(VARIABLE, (_, variable: string) => {
+    if (!isSecretName(name) && !LOGIN_SETTING.test(name))
+      throw new ConnectorError("Only a password, a user, headers or a URL can come from the environment", name);
+    if (!allowed.includes(variable)) {
+      const hint = "List it in the server's freshet.connectors.env.allowed.";
+      throw new ConnectorError(`Connectors may not read the environment variable ${variable}`, name, hint);
+    }
+    const found = process.env[variable];
+    if (found === undefined) throw new ConnectorError(`The environment variable ${variable} is not set`, name);
+    return found;
+  });
+}
+
+/** A connector's settings. It notes which names are asked for, so that no other is silently ignored. */
+export class Config {
+  private readonly known = new Set<string>();
+
+  constructor(private readonly values: ReadonlyMap<string, string>) {}
+
+  /** Empty text counts as not set. */
+  optional(name: string): string | undefined {
+    this.known.add(name);
+    return this.values.get(name) || undefined;
+  }
+
+  required(name: string): string {
+    const value = this.optional(name);
+    if (value !== undefined) return value;
+    const others = [...this.values.keys()].filter((other) => !this.known.has(other));
+    const slip = nearestName(name, others);
+    throw new ConnectorError(`The setting ${name} is missing`, slip ?? name, slip && `Is ${slip} meant to be ${name}?`);
+  }
+
+  list(name: string): string[] {
+    const items = (this.optional(name) ?? "").split(",").map((item) => item.trim());
+    return [...new Set(items.filter((item) => item !== ""))];
+  }
+
+  /** In lower case. The first choice is the default. */
+  choice<const Choice extends string>(name: string, choices: readonly Choice[]): Choice {
+    const word = this.optional(name)?.trim().toLowerCase() ?? choices[0];
+    const choice = choices.find((each) => each === word);
+    if (choice === undefined) throw new ConnectorError(`${name} must be ${choices.join(" or ")}`, name);
+    return choice;
+  }
+
+  isOn(name: string, usual = false): boolean {
+    return this.choice(name, [String(usual), String(!usual)]) === "true";
+  }
+
+  integer(name: string, usual: number, least = 0, most = MAX_COUNT): number {
+    const text = this.optional(name)?.trim();
+    if (text === undefined) return usual;
+    if (/^-?\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
+    throw new ConnectorError(`${name} must be a whole number from ${least} to ${most}`, name);
+  }
+
+  /** Accepts settings that tune what we do not have, and change no result. */
+  ignore(...names: readonly string[]): void {
+    for (const name of names) this.known.add(name);
+  }
+
+  refuseUnknown(owner: string): void {
+    const name = [...this.values.keys()].find((each) => !this.known.has(each));
+    if (name !== undefined)
+      throw new ConnectorError(`${owner} has no setting ${name}`, name, didYouMean(name, this.known));
+  }
+}
+
+/** Finds a Java class by its full name or its simple one, as Kafka Connect does. */
+export function findClass<Entry extends Readonly<{ className: string }>>(
+  config: Config,
+  setting: string,
+  entries: readonly Entry[],
+): Entry {
+  const written = config.required(setting).trim();
+  const simpleName = (name: string): string => name.slice(name.lastIndexOf(".") + 1);
+  const found = entries.find(({ className }) =>
+    [className, simpleName(className), simpleName(className).replace(/Connector$/, "")].includes(written),
+  );
+  if (found) return found;
+  const names = entries.map(({ className }) => simpleName(className)).join(", ");
+  const hint = `Built in are ${names}. For others, set ksql.connect.url to a Kafka Connect cluster.`;
+  throw new ConnectorError(`There is no class ${written} for ${setting}`, setting, hint);
+}

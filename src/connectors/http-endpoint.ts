@@ -1,0 +1,55 @@
+import { unescape as unescapeUri } from "node:querystring";
+import { ConnectorError } from "./errors.ts";
+
+/** `url` has no credentials, so its origin can stand in messages. */
+export type HttpEndpoint = Readonly<{ url: URL; headers: Readonly<Record<string, string>> }>;
+
+/** A login in the URL counts if no other is given. */
+export function httpEndpoint(written: string, setting: string, user?: string, password = ""): HttpEndpoint {
+  const url = URL.parse(written.trim());
+  if (url?.protocol !== "http:" && url?.protocol !== "https:")
+    throw new ConnectorError(`${setting} must be a URL that starts with http:// or https://`, setting);
+  const login = user ? `${user}:${password}` : url.username && unescapeUri(`${url.username}:${url.password}`);
+  [url.username, url.password] = ["", ""];
+  return { url, headers: login ? { authorization: `Basic ${Buffer.from(login).toString("base64")}` } : {} };
+}
+
+export type JsonRequest = Readonly<{
+  method: string;
+  path: string;
+  body?: string;
+  contentType?: string;
+  timeoutMs: number;
+  signal: AbortSignal;
+}>;
+
+/** `body` is undefined if the reply is not JSON. */
+export type JsonReply<Body> = Readonly<{ status: number; body: Body | undefined }>;
+
+/** Rejects only if no whole answer came. A redirect is an answer, and is not followed. */
+export async function requestJson<Body>(
+  { url, headers }: HttpEndpoint,
+  request: JsonRequest,
+): Promise<JsonReply<Body>> {
+  const { method, path, body, contentType = "application/json", timeoutMs, signal } = request;
+  const ending = new AbortController();
+  const end = (): void => ending.abort(signal.reason);
+  const timer = setTimeout(() => ending.abort(new Error(`no answer within ${timeoutMs} ms`)), timeoutMs);
+  signal.addEventListener("abort", end);
+  try {
+    signal.throwIfAborted();
+    const response = await fetch(url.origin + url.pathname.replace(/\/$/, "") + path, {
+      method,
+      body,
+      headers: { ...headers, accept: "application/json", "content-type": contentType },
+      redirect: "manual",
+      signal: ending.signal,
+    });
+    const text = await response.text();
+    const isJson = text !== "" && response.headers.get("content-type")?.includes("json");
+    return { status: response.status, body: isJson ? JSON.parse(text) : undefined };
+  } finally {
+    clearTimeout(timer);
+    signal.removeEventListener("abort", end);
+  }
+}

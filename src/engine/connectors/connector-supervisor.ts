@@ -1,0 +1,78 @@
+import type { Host } from "../../connectors/connector.ts";
+import type { ConnectorRunner } from "../../connectors/running/connector-runner.ts";
+import type { Status } from "../../connectors/running/internal-topic.ts";
+import type { Layout } from "../../planner/catalog.ts";
+import { internalPrefix, type Logger } from "../configuration.ts";
+import type { StoredConnector } from "../metastore.ts";
+import { withWriterSchema } from "../statements/schemas.ts";
+import type { World } from "../statements/world.ts";
+import { openTopic } from "./topics.ts";
+
+/** Makes the built-in connectors that run on this server follow the metastore. It loads none until one exists. */
+export class ConnectorSupervisor {
+  /** Resolves once this server has acted on every change that it has seen. */
+  idle: Promise<void> = Promise.resolve();
+  private readonly runners = new Map<StoredConnector, ConnectorRunner>();
+  private layouts: ReadonlyMap<string, Layout> = new Map();
+  private isClosed = false;
+
+  constructor(
+    private readonly world: () => World,
+    private readonly logger: Logger | undefined,
+  ) {}
+
+  hostFor(connector?: string): Host {
+    const { resources, settings } = this.world();
+    const { world } = this;
+    return {
+      resources,
+      internalTopic: `${internalPrefix(settings)}_connectors`,
+      exactlyOnce: settings.run.exactlyOnce,
+      permissions: {
+        fileDirectory: settings.text("freshet.connectors.file.directory"),
+        httpHosts: settings.list("freshet.connectors.http.allowed.hosts"),
+        environmentVariables: settings.list("freshet.connectors.env.allowed"),
+      },
+      warn: (message) => this.logger?.error({ connector }, message),
+      layoutOf: (topic) => this.layouts.get(topic),
+      withWriterSchema: (topic, encoding) => withWriterSchema(topic, encoding, "reuse", world(), undefined),
+      openTopic: (name, ifNew) => openTopic(name, ifNew, world()),
+    };
+  }
+
+  /** Undefined unless this server holds the connector. */
+  statusOf(connector: StoredConnector): Status | undefined {
+    return this.runners.get(connector)?.status;
+  }
+
+  follow(): void {
+    const { sources } = this.world().metastore;
+    // Of several on one topic, the first counts.
+    this.layouts = new Map([...sources.values()].reverse().map((source) => [source.topic, source]));
+    this.idle = this.idle
+      .then(() => (this.isClosed ? undefined : this.reconcile()))
+      .catch((error) => this.logger?.error({ error: error.message }, "Could not act on a change to the connectors"));
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await this.idle;
+    await Promise.all([...this.runners.values()].map((runner) => runner.stop()));
+  }
+
+  private async reconcile(): Promise<void> {
+    const { connectors } = this.world().metastore;
+    for (const [connector, runner] of this.runners) {
+      const successor = connectors.get(connector.name);
+      if (successor === connector) continue;
+      this.runners.delete(connector);
+      await runner.stop();
+      if (successor?.groupId !== connector.groupId) await runner.forget();
+    }
+    for (const connector of connectors.values()) {
+      if (this.runners.has(connector)) continue;
+      const { ConnectorRunner } = await import("../../connectors/running/connector-runner.ts");
+      this.runners.set(connector, new ConnectorRunner(connector, this.hostFor(connector.name)));
+    }
+  }
+}
