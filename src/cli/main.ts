@@ -3,11 +3,17 @@
 import { Command } from "commander";
 import { VERSION } from "../engine/version.ts";
 import { registerHashPassword } from "./hash-password.ts";
+import { registerLoad } from "./load.ts";
+import { registerRun } from "./run.ts";
 import { registerServer } from "./server.ts";
+import { registerSql } from "./sql.ts";
 import { registerTest } from "./test.ts";
 
 const program = new Command("freshet").description("Streaming SQL for Apache Kafka").version(VERSION);
 registerServer(program);
+registerSql(program);
+registerRun(program);
+registerLoad(program);
 registerTest(program);
 registerHashPassword(program);
 

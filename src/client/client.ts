@@ -1,5 +1,5 @@
-import { quoteName } from "../types/sql-type.ts";
 import type { Entity, ServerInfo } from "./entities.ts";
+import { ServerError } from "./errors.ts";
 import { linesOf } from "./lines.ts";
 import { type QueryStream, readQuery } from "./query-stream.ts";
 import { type ClientOptions, type Request, Transport } from "./transport.ts";
@@ -77,9 +77,11 @@ export class Client {
   /** The lines of one PRINT, grouped as they arrive. Leaving the loop stops it. */
   async *print(sql: string, options: RequestOptions = {}): AsyncGenerator<string[]> {
     for await (const lines of linesOf(await this.transport.stream(this.request("/query", sql, options)))) {
-      // Blank lines only keep the connection alive.
-      const printed = lines.filter(Boolean);
+      // Blank lines only keep the connection alive, and only an error is JSON.
+      const printed = lines.filter((line) => line && !line.startsWith("{"));
       if (printed.length > 0) yield printed;
+      const failure = lines.find((line) => line.startsWith("{"));
+      if (failure) throw new ServerError(JSON.parse(failure));
     }
   }
 
@@ -88,7 +90,7 @@ export class Client {
    * one are stored, and the error's `body` says how many. Only Freshet has this.
    */
   insertRows(source: string, rows: readonly string[], signal?: AbortSignal): Promise<number> {
-    return this.store(`/freshet/rows/${encodeURIComponent(quoteName(source))}`, rows, signal);
+    return this.store(`/freshet/rows/${encodeURIComponent(source)}`, rows, signal);
   }
 
   /** As `insertRows`, but each line becomes the value of one record with no key. */

@@ -12,7 +12,7 @@ export type ErrorBody = Readonly<{
   /** Of a bulk insert: how many rows were stored, the 0-based index of the refused one, and its column. */
   stored?: number;
   row?: number;
-  column?: string | number | null;
+  column?: string;
 }>;
 
 /** The server refused a request, or failed while it answered. */

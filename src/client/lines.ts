@@ -1,16 +1,30 @@
-/** The lines of a text that arrives in pieces, without their ends. Each piece gives the lines that it completes. */
-export async function* linesOf(pieces: AsyncIterable<string>, maxLineLength = Infinity): AsyncGenerator<string[]> {
-  let open = "";
-  for await (const piece of pieces) {
-    const lines = piece.split("\n");
-    lines[0] = open + lines[0];
-    open = lines.pop() as string;
-    if (lines.length > 0) yield lines.map(withoutReturn);
-    if (open.length > maxLineLength) throw new RangeError(`a line is longer than ${maxLineLength} characters`);
+/** Cuts a text that arrives in pieces into lines, without their ends. */
+export class LineSplitter {
+  private open = "";
+
+  /** Of the line that has begun and not ended. */
+  get openLength(): number {
+    return this.open.length;
   }
-  if (open) yield [withoutReturn(open)];
+
+  /** The lines that this piece completes. */
+  read(piece: string): string[] {
+    const lines = piece.split("\n");
+    lines[0] = this.open + lines[0];
+    this.open = lines.pop() as string;
+    return lines.map((line) => (line.endsWith("\r") ? line.slice(0, -1) : line));
+  }
+
+  end(): string[] {
+    return this.open ? this.read("\n") : [];
+  }
 }
 
-function withoutReturn(line: string): string {
-  return line.endsWith("\r") ? line.slice(0, -1) : line;
+export async function* linesOf(pieces: AsyncIterable<string>): AsyncGenerator<string[]> {
+  const splitter = new LineSplitter();
+  for await (const piece of pieces) {
+    const lines = splitter.read(piece);
+    if (lines.length > 0) yield lines;
+  }
+  yield splitter.end();
 }

@@ -1,6 +1,6 @@
 import http, { type IncomingMessage } from "node:http";
 import https from "node:https";
-import type { ConnectionOptions } from "node:tls";
+import type { SecureContextOptions } from "node:tls";
 import { ConnectionError, type ErrorBody, ServerError } from "./errors.ts";
 
 export const DEFAULT_SERVER = "http://127.0.0.1:8088";
@@ -14,7 +14,7 @@ export type ClientOptions = Readonly<{
   password?: string;
   /** For bearer authentication. */
   token?: string;
-  tls?: Pick<ConnectionOptions, "ca" | "cert" | "key" | "pfx" | "passphrase" | "servername">;
+  tls?: SecureContextOptions;
 }>;
 
 export type Request = Readonly<{ path: string; body?: string; type?: string; accept?: string; signal?: AbortSignal }>;

@@ -17,7 +17,7 @@ export function isPrint(sql: string): boolean {
 
 /** The lines end when the client goes. If the server stops, they end with its error. */
 export async function printedLines(
-  { engine, stopping }: ServerState,
+  { engine, stopping }: Pick<ServerState, "engine" | "stopping">,
   sql: string,
   session: Session,
   clientGone: AbortSignal,

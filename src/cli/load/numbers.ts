@@ -1,0 +1,49 @@
+/** Numbers as people and spreadsheets write them. */
+import { ValueError } from "../../types/value.ts";
+
+type Mark = "point" | "comma";
+
+const GROUP = "[ '’\u00a0\u202f\u2009]";
+const spelling = (group: string, mark: string): RegExp =>
+  new RegExp(
+    `^(?=${mark}?\\d)(\\d*|[1-9]\\d{0,2}(?:${group}\\d{3})+|[1-9]\\d{0,2}(?:${GROUP}\\d{3})+)(?:${mark}(\\d*))?([eE][+-]?\\d+)?$`,
+  );
+const SPELLINGS = { point: spelling(",", "\\."), comma: spelling("\\.", ",") };
+
+/** The number in JSON's spelling, if the text is one under this decimal mark. */
+function readWith(mark: Mark, text: string): string | undefined {
+  const match = SPELLINGS[mark].exec(text.replace(/^[+\-−]/, ""));
+  if (!match) return undefined;
+  const [, whole, fraction, exponent = ""] = match;
+  const digits = whole.replace(/\D/g, "").replace(/^0+/, "") || "0";
+  return `${/^[-−]/.test(text) ? "-" : ""}${digits}${fraction ? `.${fraction}` : ""}${exponent}`;
+}
+
+/** `1,234` is read as the option says, or else as the input's other numbers show. It is never guessed. */
+export class NumberReader {
+  private readonly marksSeen = new Set<Mark>();
+
+  /** `prefersPoint` holds where commas separate the values, which writers with a decimal comma avoid. */
+  constructor(
+    private readonly mark: Mark | undefined,
+    private readonly prefersPoint: boolean,
+  ) {}
+
+  /** Learns from a number that only one mark can explain. */
+  observe(text: string): void {
+    const [point, comma] = [readWith("point", text), readWith("comma", text)];
+    if (!point !== !comma) this.marksSeen.add(point ? "point" : "comma");
+  }
+
+  /** Throws `ValueError`. */
+  read(text: string, isWhole: boolean): string {
+    const readings = this.mark ? [readWith(this.mark, text)] : [readWith("point", text), readWith("comma", text)];
+    const [point, comma] = readings;
+    if (!point && !comma) throw new ValueError(`is not a number${this.mark ? ` with a decimal ${this.mark}` : ""}`);
+    if (!point || !comma || point === comma) return (point ?? comma) as string;
+    const { marksSeen } = this;
+    if (marksSeen.size === 1) return marksSeen.has("point") ? point : comma;
+    if (marksSeen.size === 0 && this.prefersPoint && (isWhole || !text.includes(","))) return point;
+    throw new ValueError(`may mean ${point} or ${comma}. Say which with --decimal point or --decimal comma`);
+  }
+}

@@ -1,0 +1,51 @@
+/** What the readers of the input give, and how they refuse it. */
+
+/** A row as the server takes it, with the line of the input on which it starts. */
+export type InputRow = Readonly<{ line: number; text: string }>;
+
+export type ReadOptions = Readonly<{
+  /** Rows to pass over without converting them. */
+  skip: number;
+  format?: "json" | "csv";
+  ignoreUnknown?: boolean;
+  delimiter?: string;
+  null?: string;
+  decimal?: "point" | "comma";
+  dateOrder?: "dmy" | "mdy";
+  epochUnit?: "s" | "ms";
+}>;
+
+/** Tells of something that was left out or changed. Of the notices about one `subject`, only the first is shown. */
+export type Notice = (subject: string, message: string) => void;
+
+/** Takes the rows in order; `undefined` stands for one that `skip` passed over. */
+export type Emit = (row: InputRow | undefined) => void;
+
+/** Reads a text piece by piece. When it throws, it has emitted the rows before the fault. */
+export interface RowReader {
+  read(piece: string): void | Promise<void>;
+  end(): void | Promise<void>;
+}
+
+/** Above any record that Kafka is commonly set up to take. */
+export const MAX_ROW_CHARACTERS = 8 * 2 ** 20;
+
+export class InputError extends Error {
+  constructor(
+    message: string,
+    readonly place: Readonly<{ line: number; column?: string | number }>,
+    /** Whether the fault lies in one row, which `--skip` can pass over. */
+    readonly isInRow = true,
+  ) {
+    super(message);
+  }
+}
+
+export function rowTooLong(line: number, cause = ""): InputError {
+  return new InputError(`the row is longer than ${MAX_ROW_CHARACTERS} characters${cause}`, { line }, false);
+}
+
+/** A user's text, short enough for a message. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 60 ? `${text.slice(0, 60)}…` : text);
+}

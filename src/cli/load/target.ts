@@ -1,0 +1,47 @@
+import type { Client } from "../../client/client.ts";
+import { fieldOfInfo, type SourceInfo } from "../../client/entities.ts";
+import { didYouMean } from "../../types/nearest-name.ts";
+import { type Field, quoteName, TIMESTAMP } from "../../types/sql-type.ts";
+
+export type Target = Readonly<{
+  /** As messages name it. */
+  title: string;
+  /** Absent for a topic, which takes lines as they are. */
+  columns?: readonly Field[];
+  send(lines: readonly string[]): Promise<number>;
+}>;
+
+/** The name is taken as SQL would take it, or else exactly as it is written. */
+async function describe(client: Client, written: string): Promise<SourceInfo> {
+  const [{ streams }, { tables }] = await client.execute("SHOW STREAMS; SHOW TABLES;");
+  const names = ([streams, tables].flat() as SourceInfo[]).map(({ name }) => name);
+  const name = [/^([`"])(.*)\1$/s.exec(written)?.[2] ?? written.toUpperCase(), written].find((one) =>
+    names.includes(one),
+  );
+  if (name === undefined) {
+    const hint = didYouMean(written, names) ?? "Create it first, or write lines to a topic with --topic.";
+    throw new Error(`${client.url} has no stream or table ${written}. ${hint}`);
+  }
+  const [{ sourceDescription }] = await client.execute(`DESCRIBE ${quoteName(name)};`);
+  return sourceDescription as SourceInfo;
+}
+
+export type TargetName = Readonly<{ source: string } | { topic: string }>;
+
+export async function openTarget(client: Client, wanted: TargetName): Promise<Target> {
+  if (!(await client.info()).freshetVersion)
+    throw new Error(`${client.url} is a ksqlDB server, which has no bulk loading`);
+  if ("topic" in wanted)
+    return { title: `topic ${wanted.topic}`, send: (lines) => client.insertRecords(wanted.topic, lines) };
+  const { name, fields } = await describe(client, wanted.source);
+  const columns = fields.filter(({ type }) => type !== "HEADER").map(fieldOfInfo);
+  // A target that takes no rows is refused before the input is read.
+  await client.insertRows(name, []);
+  return {
+    title: name,
+    columns: columns.some(({ name }) => name === "ROWTIME")
+      ? columns
+      : [...columns, { name: "ROWTIME", type: TIMESTAMP }],
+    send: (rows) => client.insertRows(name, rows),
+  };
+}

@@ -1,0 +1,194 @@
+/** From the input's values to the JSON that the server takes for a column's type. */
+import { parseDecimal, rescale } from "../../types/decimal.ts";
+import { type Json, JsonNumber, jsonText, parseJson } from "../../types/json.ts";
+import { type Field, isNumeric, type SqlType } from "../../types/sql-type.ts";
+import { ValueError } from "../../types/value.ts";
+import { FieldNames } from "./names.ts";
+import { NumberReader } from "./numbers.ts";
+import { InputError, type Notice, quoted, type ReadOptions } from "./rows.ts";
+import { DateReader, readTime } from "./times.ts";
+
+const PLAIN_WHOLE = /^(?:0|-?[1-9]\d*)$/;
+/** In a column that holds no text, these can only mean NULL. */
+const NO_VALUE = /^(?:|null|none|nil|\\N|#?n\/?a|-)$/i;
+const BOOLEANS = new Map([
+  ...["true", "t", "yes", "y", "1"].map((word) => [word, "true"] as const),
+  ...["false", "f", "no", "n", "0"].map((word) => [word, "false"] as const),
+]);
+const MAX_UNKNOWN_NAMES = 10_000;
+
+/** A value that does not fit; `path` names its column, and the fields down to it. */
+export class FieldError extends ValueError {
+  constructor(
+    readonly path: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** The server folds a name to upper case unless it is quoted. */
+export function memberName({ name }: Field): string {
+  return `${JSON.stringify(name === name.toUpperCase() ? name : `\`${name}\``)}:`;
+}
+
+/** Turns values into JSON text. What it passes on unchanged, the server checks. Its methods throw `ValueError`. */
+export class ValueReader {
+  /** Of the row being read, for notices. */
+  line = 0;
+  private readonly numbers: NumberReader;
+  private readonly dates: DateReader;
+  private readonly structs = new Map<readonly Field[], FieldNames>();
+  private readonly unknownPaths = new Set<string>();
+
+  constructor(
+    private readonly options: ReadOptions,
+    private readonly notice: Notice,
+    prefersPoint = true,
+  ) {
+    this.numbers = new NumberReader(options.decimal, prefersPoint);
+    this.dates = new DateReader(options.dateOrder);
+  }
+
+  /** Learns the input's spelling of numbers and dates. */
+  observe(text: string, type: SqlType): void {
+    if (type.kind === "DATE" || type.kind === "TIMESTAMP") this.dates.observe(text.trim());
+    else if (isNumeric(type) && !PLAIN_WHOLE.test(text)) this.numbers.observe(text.trim());
+  }
+
+  fromText(written: string, type: SqlType, path: string): string {
+    if (type.kind === "STRING") return JSON.stringify(written);
+    const text = written.trim();
+    try {
+      return NO_VALUE.test(text) ? "null" : this.parse(text, type, path);
+    } catch (error) {
+      throw error instanceof ValueError && !(error instanceof FieldError)
+        ? new FieldError(path, `${quoted(text)} ${error.message}`)
+        : error;
+    }
+  }
+
+  fromJson(json: Json, type: SqlType, path: string): string {
+    if (typeof json === "string") {
+      this.observe(json, type);
+      return this.fromText(json, type, path);
+    }
+    if (json instanceof JsonNumber) {
+      if (type.kind === "TIMESTAMP" && this.options.epochUnit === "s") return this.fromText(json.text, type, path);
+      return type.kind === "DECIMAL" ? this.decimal(json.text, type.scale, path) : json.text;
+    }
+    if (Array.isArray(json) && type.kind === "ARRAY") {
+      return `[${json.map((item) => this.fromJson(item, type.element, path)).join(",")}]`;
+    }
+    if (json instanceof Map && type.kind === "MAP") {
+      return `{${Array.from(json, ([key, item]) => `${JSON.stringify(key)}:${this.fromJson(item, type.value, path)}`).join(",")}}`;
+    }
+    return json instanceof Map && type.kind === "STRUCT"
+      ? this.fromObject(json, type.fields, `${path}->`)
+      : jsonText(json);
+  }
+
+  /** A row, or with a `prefix` a struct. */
+  fromObject(members: Map<string, Json>, fields: readonly Field[], prefix = ""): string {
+    const names = this.structs.get(fields) ?? new FieldNames(fields);
+    this.structs.set(fields, names);
+    const filled = new Set<Field>();
+    let text = "";
+    for (const [name, json] of members) {
+      const field = names.find(name);
+      if (!field) {
+        if (json !== null) this.leaveOut(name, prefix, names, members.keys());
+        continue;
+      }
+      if (filled.has(field)) throw new FieldError(prefix + field.name, "two names in the row stand for it");
+      text += `${filled.size > 0 ? "," : ""}${memberName(field)}${this.fromJson(json, field.type, prefix + field.name)}`;
+      filled.add(field);
+    }
+    if (filled.size === 0 && !prefix) throw new ValueError("no name in the row matches a column");
+    return `{${text}}`;
+  }
+
+  /** Names a field that has no column, the first time that it holds a value. */
+  leaveOut(name: string, prefix: string, names: FieldNames, written: Iterable<string>): void {
+    const path = prefix + name;
+    if (this.unknownPaths.has(path)) return;
+    try {
+      if (!this.options.ignoreUnknown) names.refuseSlip(name, written);
+    } catch (error) {
+      throw prefix ? new FieldError(prefix.slice(0, -2), (error as Error).message) : error;
+    }
+    if (this.unknownPaths.size < MAX_UNKNOWN_NAMES) this.unknownPaths.add(path);
+    this.notice(
+      `unknown ${path}`,
+      `line ${this.line}: ${quoted(path)} matches no column, so its values are not loaded`,
+    );
+  }
+
+  private parse(text: string, type: SqlType, path: string): string {
+    switch (type.kind) {
+      case "INTEGER":
+      case "BIGINT":
+        return PLAIN_WHOLE.test(text) ? text : this.whole(text);
+      case "DOUBLE":
+        if (/^(?:nan|[+-]?inf(?:inity)?)$/i.test(text))
+          return /a/i.test(text) ? '"NaN"' : text[0] === "-" ? '"-Infinity"' : '"Infinity"';
+        return this.numbers.read(text, false);
+      case "DECIMAL":
+        return this.decimal(this.numbers.read(text, false), type.scale, path);
+      case "BOOLEAN":
+        return BOOLEANS.get(text.toLowerCase()) ?? refuse("is not true or false");
+      case "DATE":
+        return String(this.dates.date(text));
+      case "TIME":
+      case "TIMESTAMP":
+        if (/:\d\d[.,]\d{3}0*[1-9]/.test(text))
+          this.notice(`fine ${path}`, `line ${this.line}: times in ${path} are cut to milliseconds`);
+        return type.kind === "TIME" ? String(readTime(text)) : this.timestamp(text, path);
+      case "ARRAY":
+      case "MAP":
+      case "STRUCT":
+        return /^[[{]/.test(text)
+          ? this.fromJson(parseJson(text), type, path)
+          : refuse(`is not JSON, as a value of type ${type.kind} must be`);
+      default:
+        return JSON.stringify(text);
+    }
+  }
+
+  private whole(text: string): string {
+    const number = this.numbers.read(text, true);
+    if (/e/i.test(number))
+      refuse("has an exponent, so a spreadsheet may have dropped digits. Write the number in full");
+    return /^-?\d+(?:\.0+)?$/.test(number) ? number : refuse("is not a whole number");
+  }
+
+  /** The server rounds, as INSERT does. */
+  private decimal(number: string, scale: number, path: string): string {
+    if ((/\.(\d*[1-9])/.exec(number)?.[1].length ?? 0) > scale || /e-/i.test(number)) {
+      this.notice(`fine ${path}`, `line ${this.line}: numbers in ${path} are rounded to ${scale} decimal places`);
+    }
+    return number;
+  }
+
+  private timestamp(text: string, path: string): string {
+    if (!/^-?\d+(?:\.\d+)?$/.test(text)) return String(this.dates.timestamp(text));
+    // Any time from 1973 to 2286 has 12 or 13 digits in milliseconds, and none in seconds has.
+    const unit =
+      this.options.epochUnit ??
+      (/^\d{12,13}$/.test(text) || (path === "ROWTIME" && !/^\d{10}$|\./.test(text)) ? "ms" : undefined);
+    if (!unit)
+      refuse("is a number that may count seconds, milliseconds or days. Write a date, or add --epoch-unit s or ms");
+    const { unscaled, scale } = parseDecimal(text);
+    return String(rescale(unscaled, scale, unit === "s" ? 3 : 0, "floor"));
+  }
+}
+
+function refuse(message: string): never {
+  throw new ValueError(message);
+}
+
+/** Places a value's error in the input. */
+export function rowError(error: unknown, line: number): unknown {
+  if (!(error instanceof ValueError)) return error;
+  return new InputError(error.message, { line, column: error instanceof FieldError ? error.path : undefined });
+}
