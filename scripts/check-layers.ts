@@ -18,7 +18,7 @@ const LAYERS: Record<string, string[]> = {
   runtime: ["dataflow"],
   connectors: ["runtime"],
   engine: ["connectors"],
-  server: ["engine"],
+  server: ["engine", "client"],
   client: ["sql", "formats"],
   library: ["server", "client"],
   testing: ["library"],

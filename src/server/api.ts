@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.ts";
 import { ERROR_CODE, RequestError } from "../engine/errors.ts";
 import type { Gate } from "./access/gate.ts";
+import { CONSOLE_QUERY_PATH } from "./console/routes.ts";
 import { errorBody, HTTP_ERROR, statusOf } from "./error-replies.ts";
 import type { ServerState } from "./route.ts";
 import { findRoute } from "./routes.ts";
@@ -60,11 +61,13 @@ export class Api implements ServerState {
   }
 
   private async upgrade(request: IncomingMessage, socket: Socket): Promise<void> {
+    const head = headOf(request);
+    const consoleServer = CONSOLE_QUERY_PATH.exec(head.path)?.[1];
     try {
-      const head = headOf(request);
       this.gate.origins.check(head);
       await this.gate.login?.check(head);
-      if (head.path !== "/ws/query") throw new RequestError(ERROR_CODE.notFound, "WebSockets open at /ws/query");
+      if (head.path !== "/ws/query" && !consoleServer)
+        throw new RequestError(ERROR_CODE.notFound, "WebSockets open at /ws/query");
       this.checkServing(true);
     } catch (error) {
       const body = errorBody(error, this.engine.logger);
@@ -78,6 +81,8 @@ export class Api implements ServerState {
       socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${lines.join("")}\r\n${text}`, () => socket.destroy());
       return;
     }
+    if (consoleServer)
+      return (await import("./console/query-socket.ts")).serveConsoleQuery(this, consoleServer, request, socket);
     await (await import("./endpoints/web-socket.ts")).serveWebSocket(this, request, socket);
   }
 

@@ -1,5 +1,6 @@
 /** The route table. */
 import { RequestError } from "../engine/errors.ts";
+import { consoleRoutes } from "./console/routes.ts";
 import { aboutRoutes } from "./endpoints/about.ts";
 import { healthRoutes } from "./endpoints/health.ts";
 import { insertRoutes } from "./endpoints/inserts.ts";
@@ -21,7 +22,14 @@ const SUPPORTING: Routes = {
   "* /schema-registry/*": registry,
 };
 
-const INTERACTIVE: Routes = { ...statementRoutes, ...queryRoutes, ...insertRoutes, ...loadRoutes, ...terminateRoutes };
+const INTERACTIVE: Routes = {
+  ...statementRoutes,
+  ...queryRoutes,
+  ...insertRoutes,
+  ...loadRoutes,
+  ...terminateRoutes,
+  ...consoleRoutes,
+};
 
 const TABLE = Object.entries({ ...SUPPORTING, ...INTERACTIVE }).map(([name, handler]) => {
   const [method, pattern] = name.split(" ");

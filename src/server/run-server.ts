@@ -68,6 +68,7 @@ function announce(config: ServerConfig, listeners: readonly Listener[], logger: 
   const log = config.settings.text("bootstrap.servers") ?? "embedded";
   logger.info({ version: VERSION, log, dataDirectory: resolve(config.dataDirectory) }, "Started");
   for (const { url } of listeners) console.log(`Freshet is listening on ${url}`);
+  if (!config.settings.text("ksql.queries.file")) console.log(`The console is at ${listeners[0].url}/console`);
 }
 
 /** Resolves once the server has stopped. */

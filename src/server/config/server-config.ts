@@ -4,6 +4,7 @@ import { readPropertiesFile } from "../../engine/properties-file.ts";
 import { Settings } from "../../engine/settings.ts";
 import { KAFKA_CLIENT_PROPERTIES } from "../../log/kafka/settings.ts";
 import { nearestName } from "../../types/nearest-name.ts";
+import { CONSOLE_SERVER_PREFIX, otherServers } from "../console/servers.ts";
 import { readEnvironment } from "./environment.ts";
 import { CLIENT_CERTIFICATE_PROPERTIES, type ListenerAddress, parseListeners } from "./listeners.ts";
 
@@ -34,6 +35,7 @@ function isHonoured(name: string): boolean {
     PROPERTIES.has(name) ||
     KAFKA_CLIENT_PROPERTIES.includes(name) ||
     REGISTRY_CLIENT.test(name) ||
+    name.startsWith(CONSOLE_SERVER_PREFIX) ||
     name.startsWith("ksql.functions.")
   );
 }
@@ -68,6 +70,7 @@ export function readServerConfig(file: string | undefined, flags: ServerFlags, e
   const settings = new Settings(honoured, forKafka, fromFlags);
   const problems = [...settings.given].flatMap(([name, value]) => valueProblem(name, value) ?? []);
   if (problems.length > 0) throw new Error(problems.join("; "));
+  otherServers(settings);
   return {
     settings,
     listeners: parseListeners(settings.list("listeners"), Object.fromEntries(written)),

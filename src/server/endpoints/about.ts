@@ -24,7 +24,8 @@ function clusterId({ resources, settings }: Engine): object {
 }
 
 export const aboutRoutes: Routes = {
-  "GET /": ({ exchange }) => exchange.send(307, { location: "/info" }),
+  "GET /": ({ exchange }) =>
+    exchange.send(307, { location: exchange.head.headers.accept?.includes("text/html") ? "console/" : "/info" }),
   "GET /info": jsonRoute(({ engine }) => ({ KsqlServerInfo: info(engine) })),
   "GET /clusterStatus": jsonRoute(({ engine }) => {
     if (engine.settings.isOn("ksql.heartbeat.enable")) return clusterStatus(engine);

@@ -1,0 +1,143 @@
+import type { Statement } from "../../../src/sql/ast-statement.ts";
+import type { Span } from "../../../src/sql/sql-error.ts";
+import { type Json, parseJson } from "../../../src/types/json.ts";
+import { endpointOf, type RequestBody, request, ServerError } from "../api/request.ts";
+import { entityResults } from "../results/entity-results.ts";
+import type { Column } from "../results/reply-reader.ts";
+import { Result, type ResultKind } from "../results/result.ts";
+import { keyColumnsOf } from "../results/table-keys.ts";
+import { go } from "../state/route.ts";
+import { announce } from "../state/store.ts";
+import { oneLine } from "../ui/format.ts";
+import { parseProperties, validProperties, withProperty } from "./properties.ts";
+import { type Step, stepsOf, tryParse } from "./script.ts";
+import type { Workspace } from "./workspace.ts";
+
+function bodyOf(workspace: Workspace, sql: string): RequestBody {
+  return {
+    ksql: sql.endsWith(";") ? sql : `${sql};`,
+    streamsProperties: Object.fromEntries(parseProperties(workspace.properties.value)),
+    sessionVariables: Object.fromEntries(workspace.variables.value),
+  };
+}
+
+/** The server keeps no session, so what it has accepted is kept here and sent with each later request. */
+function keepSessionChange({ properties, variables }: Workspace, statement: Statement | undefined): void {
+  if (statement?.kind === "set" || statement?.kind === "unset") {
+    properties.set(withProperty(properties.value, statement.name, "value" in statement ? statement.value : undefined));
+  } else if (statement?.kind === "define" || statement?.kind === "undefine") {
+    const others = variables.value.filter(([name]) => name.toUpperCase() !== statement.name.toUpperCase());
+    variables.set("value" in statement ? [...others, [statement.name, statement.value]] : others);
+  }
+}
+
+async function runStatements(
+  workspace: Workspace,
+  step: Step,
+  sql: string,
+  signal: AbortSignal,
+): Promise<ServerError | undefined> {
+  const { server } = workspace;
+  const pending = new Result("statement", oneLine(sql), sql);
+  const replace = (results: readonly Result[]): void => {
+    workspace.close((result) => result === pending);
+    for (const result of results) workspace.show(result);
+  };
+  workspace.show(pending);
+  try {
+    const reply = await request(endpointOf(server.name, "ksql"), bodyOf(workspace, sql), signal);
+    if (step.kind === "session") keepSessionChange(workspace, tryParse(sql, new Map(workspace.variables.value)));
+    replace(entityResults(sql, step.statementCount, parseJson(reply) as Json[]));
+    return undefined;
+  } catch (thrown) {
+    const message = signal.aborted
+      ? "Stopped waiting for the reply. The statements may still take effect."
+      : (thrown as Error).message;
+    const error = thrown instanceof ServerError && !signal.aborted ? thrown : new ServerError({ message });
+    const done = parseJson(JSON.stringify(error.body.entities ?? [])) as Json[];
+    replace([...entityResults(sql, done.length, done), pending]);
+    pending.end("failed", error);
+    return error;
+  } finally {
+    await server.refresh();
+  }
+}
+
+async function runQuery(
+  workspace: Workspace,
+  kind: ResultKind,
+  sql: string,
+  signal: AbortSignal,
+): Promise<ServerError | undefined> {
+  const { server } = workspace;
+  const statement = tryParse(sql, new Map(workspace.variables.value));
+  const keysOf = (columns: readonly Column[]): number[] | undefined =>
+    kind === "push" && statement?.kind === "query"
+      ? keyColumnsOf(statement.query, server.sources.value.data ?? [], columns)
+      : undefined;
+  const result = new Result(kind, oneLine(sql), sql);
+  workspace.close((earlier) => earlier.isLive && earlier.sql === sql);
+  workspace.show(result);
+  result.open(server.name, bodyOf(workspace, sql), keysOf);
+  signal.addEventListener("abort", () => result.end("stopped"));
+  return (await result.settled()).error;
+}
+
+/** Where in `sql` the fault lies. ksqlDB gives at most a line and a column, in its message. */
+function placeOf({ message, body }: ServerError, sql: string): Span {
+  if (body.diagnostic) return body.diagnostic;
+  const [, line, column] = /^line (\d+):(\d+)/.exec(message) ?? [];
+  if (!line) return { start: 0, end: sql.length };
+  const start = sql
+    .split("\n", Number(line) - 1)
+    .reduce((offset, { length }) => offset + length + 1, Number(column) - 1);
+  return { start, end: start + (/^\w+/.exec(sql.slice(start))?.[0].length ?? 1) };
+}
+
+/** Runs a part of the editor's text in order, up to the first failure. A push query does not hold up what follows. */
+export async function runScript(workspace: Workspace, span: Span): Promise<void> {
+  const text = workspace.text.value;
+  const steps = stepsOf(text, span);
+  if (workspace.run.value) return announce("A script is still running.");
+  if (steps.length === 0) return announce("There is no statement to run.");
+  if (!validProperties(workspace.properties.value)) return announce("Mend or reset the stream properties first.");
+
+  const run = new AbortController();
+  workspace.run.set(run);
+  workspace.refusal.set(undefined);
+  workspace.remember(text.slice(span.start, span.end).trim());
+  workspace.closeFinished();
+  let live: Result | undefined;
+  try {
+    for (const step of steps) {
+      const sql = text.slice(step.start, step.end);
+      const error =
+        step.kind === "statement" || step.kind === "session"
+          ? await runStatements(workspace, step, sql, run.signal)
+          : await runQuery(workspace, step.kind, sql, run.signal);
+      if (error && Math.floor((error.body.error_code ?? 0) / 100) === 400) {
+        const { start, end } = placeOf(error, sql);
+        const { message, hint = "" } = error.body.diagnostic ?? { message: error.message };
+        workspace.refusal.set({
+          text,
+          start: step.start + start,
+          end: step.start + end,
+          message: `${message}\n${hint}`.trim(),
+        });
+      }
+      if (error || run.signal.aborted) return;
+      const { shown } = workspace.results.value;
+      // The INSERTs that follow a push query are there to be seen arriving in it.
+      if (shown?.isLive) live = shown;
+      else if (step.kind === "pull") live = undefined;
+    }
+    if (live && workspace.results.value.all.includes(live)) workspace.results.patch({ shown: live });
+  } finally {
+    workspace.run.set(undefined);
+  }
+}
+
+export function runInEditor(workspace: Workspace, sql: string): Promise<void> {
+  go("editor");
+  return runScript(workspace, workspace.append(sql));
+}

@@ -1,0 +1,55 @@
+import { type ReactNode, useState } from "react";
+import { quoteName } from "../../../src/types/sql-type.ts";
+import type { Connector } from "../api/server.ts";
+import { Button } from "../ui/controls.tsx";
+import { capitalized } from "../ui/format.ts";
+import { Facts, Section, SqlSection } from "../ui/panel.tsx";
+import { Notice, StateBadge } from "../ui/states.tsx";
+import { ConnectorDialog, connectorSql } from "./connector-dialog.tsx";
+import { DestroyButton } from "./destroy-button.tsx";
+import { links } from "./links.tsx";
+
+export function ConnectorDetails({ connector, onGone }: { connector: Connector; onGone(): void }): ReactNode {
+  const { name, type, className, state, status, topics = [], freshet } = connector;
+  const [isEditing, setIsEditing] = useState(false);
+  const trace = status && [status.connector, ...status.tasks].find((worker) => worker.trace)?.trace;
+  return (
+    <>
+      <div className="actions">
+        <Button
+          icon="edit"
+          disabled={!freshet?.config}
+          title={freshet?.config ? undefined : "This server does not show a connector's settings"}
+          onClick={() => setIsEditing(true)}
+        >
+          Edit
+        </Button>
+        <DestroyButton verb="Delete" name={name} sql={`DROP CONNECTOR ${quoteName(name)};`} onDone={onGone}>
+          <p>The connector stops and its settings are removed. Its topics stay.</p>
+        </DestroyButton>
+      </div>
+      {trace && (
+        <Notice tone="bad">
+          <pre>{trace}</pre>
+        </Notice>
+      )}
+      <Facts
+        facts={[
+          ["State", <StateBadge key="state" state={state} />],
+          ["Type", capitalized(type)],
+          ["Class", className],
+          ["Topics", links("topics", topics)],
+        ]}
+      />
+      {status && status.tasks.length > 0 && (
+        <Section title="Tasks">
+          <Facts
+            facts={status.tasks.map((task) => [`Task ${task.id}`, <StateBadge key={task.id} state={task.state} />])}
+          />
+        </Section>
+      )}
+      {freshet?.config && <SqlSection sql={connectorSql("CREATE", type, name, Object.entries(freshet.config))} />}
+      {isEditing && <ConnectorDialog existing={connector} onClose={() => setIsEditing(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,98 @@
+import { type ReactNode, useState } from "react";
+import { printIdentifier, printString } from "../../../src/sql/print-expression.ts";
+import { quoteName } from "../../../src/types/sql-type.ts";
+import { type Field, type Source, type Topic, typeText } from "../api/entities.ts";
+import { useResource } from "../api/resource.ts";
+import { useServer } from "../api/server.ts";
+import { runInEditor } from "../editor/run-script.ts";
+import { workspaceOf } from "../editor/workspace.ts";
+import { Button } from "../ui/controls.tsx";
+import { capitalized } from "../ui/format.ts";
+import { Facts, Section, SqlSection } from "../ui/panel.tsx";
+import { DestroyButton } from "./destroy-button.tsx";
+import { links, SourceLinks } from "./links.tsx";
+import { SAMPLE_ROWS, Sample } from "./sample.tsx";
+
+export function FieldList({ fields }: { fields: readonly Field[] }): ReactNode {
+  return (
+    <ul className="fields">
+      {fields.map(({ name, schema, type }) => (
+        <li key={name}>
+          <span>{name}</span>
+          {type && <small className="tag">{type.toLowerCase()}</small>}
+          <code title={typeText(schema)}>{schema.fields ? "STRUCT" : typeText(schema)}</code>
+          {schema.fields && <FieldList fields={schema.fields} />}
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function WatchButton({ sql }: { sql: string }): ReactNode {
+  const workspace = workspaceOf(useServer());
+  return (
+    <Button icon="run" onClick={() => runInEditor(workspace, sql)}>
+      Watch in editor
+    </Button>
+  );
+}
+
+export function SourceDetails({ source, onGone }: { source: Source; onGone(): void }): ReactNode {
+  const { name, type, topic, windowType, writeQueries, readQueries } = source;
+  const [deletesTopic, setDeletesTopic] = useState(false);
+  const ids = (queries: Source["readQueries"]): string[] => queries.map(({ id }) => id);
+  return (
+    <>
+      <div className="actions">
+        <WatchButton sql={`SELECT * FROM ${printIdentifier(name)} EMIT CHANGES;`} />
+        <DestroyButton
+          verb="Drop"
+          name={name}
+          sql={`DROP ${type} ${quoteName(name)}${deletesTopic ? " DELETE TOPIC" : ""};`}
+          onDone={onGone}
+        >
+          <p>Its definition is removed{writeQueries.length > 0 && ", and the query that created it ends"}.</p>
+          <label className="check">
+            <input type="checkbox" checked={deletesTopic} onChange={({ target }) => setDeletesTopic(target.checked)} />
+            Also delete the topic {topic} and all its records
+          </label>
+        </DestroyButton>
+      </div>
+      <Facts
+        facts={[
+          ["Topic", links("topics", [topic])],
+          ["Partitions", source.partitions],
+          ["Formats", `${source.keyFormat} key, ${source.valueFormat} value`],
+          ["Window", windowType && capitalized(windowType)],
+          ["Written by", links("queries", ids(writeQueries))],
+          ["Read by", links("queries", ids(readQueries))],
+        ]}
+      />
+      <Section title="Columns">
+        <FieldList fields={source.fields} />
+      </Section>
+      <Sample kind="pull" sql={`SELECT * FROM ${quoteName(name)} LIMIT ${SAMPLE_ROWS};`} />
+      <SqlSection sql={source.statement} />
+    </>
+  );
+}
+
+export function TopicDetails({ topic: { name, replicaInfo } }: { topic: Topic }): ReactNode {
+  const { data: sources = [] } = useResource(useServer().sources);
+  const names = sources.filter(({ topic }) => topic === name).map((source) => source.name);
+  return (
+    <>
+      <div className="actions">
+        <WatchButton sql={`PRINT ${printString(name)};`} />
+      </div>
+      <Facts
+        facts={[
+          ["Partitions", replicaInfo.length],
+          ["Replicas", `${replicaInfo[0]} of each, ${replicaInfo.reduce((sum, count) => sum + count, 0)} in all`],
+          ["Declared as", names.length > 0 ? <SourceLinks key="sources" names={names} /> : undefined],
+        ]}
+      />
+      <Sample kind="print" sql={`PRINT ${printString(name)} FROM BEGINNING LIMIT ${SAMPLE_ROWS};`} />
+    </>
+  );
+}

@@ -1,0 +1,80 @@
+import type { ReactNode } from "react";
+import { useResource } from "./api/resource.ts";
+import { useServer } from "./api/server.ts";
+import { go, hrefOf, type View } from "./state/route.ts";
+import { switchTheme } from "./state/theme.ts";
+import { IconButton, Select } from "./ui/controls.tsx";
+import { capitalized } from "./ui/format.ts";
+import { Icon } from "./ui/icon.tsx";
+
+function Connection(): ReactNode {
+  const { data, error } = useResource(useServer().info);
+  if (error) return <span className="badge bad">Disconnected</span>;
+  if (!data) return <span className="badge">Connecting</span>;
+  const [, freshetVersion] = data.version.split("-freshet-");
+  const isWell = data.serverStatus === "RUNNING";
+  return (
+    <span className={`badge ${isWell ? "good" : "warn"}`} title={`Connected to service ${data.ksqlServiceId}`}>
+      {!isWell
+        ? capitalized(data.serverStatus)
+        : freshetVersion
+          ? `Freshet ${freshetVersion}`
+          : `ksqlDB ${data.version}`}
+    </span>
+  );
+}
+
+export function Navigation({ view, serverNames }: { view: View; serverNames: readonly string[] }): ReactNode {
+  const server = useServer();
+  const { data: sources } = useResource(server.sources);
+  const counts = new Map<View, number | undefined>([
+    ["streams", sources?.filter(({ type }) => type === "STREAM").length],
+    ["tables", sources?.filter(({ type }) => type === "TABLE").length],
+    ["queries", useResource(server.queries).data?.length],
+    ["topics", useResource(server.topics).data?.length],
+    ["connectors", useResource(server.connectors).data?.length],
+  ]);
+  const link = (target: View): ReactNode => (
+    <a
+      key={target}
+      href={hrefOf(target)}
+      title={capitalized(target)}
+      aria-label={capitalized(target)}
+      aria-current={target === view ? "page" : undefined}
+    >
+      <Icon name={target} />
+      <span>{capitalized(target)}</span>
+      <small>{counts.get(target)}</small>
+    </a>
+  );
+  return (
+    <nav className="navigation" aria-label="Views">
+      <div className="brand">
+        <img src="icon.svg" alt="" />
+        <span>Freshet</span>
+      </div>
+      {serverNames.length > 1 && (
+        <Select
+          label="Server"
+          options={serverNames}
+          value={server.name}
+          textOf={String}
+          onChange={(name) => go(view, undefined, name)}
+        />
+      )}
+      {link("editor")}
+      {link("flow")}
+      <hr />
+      {[...counts.keys()].map(link)}
+      <footer>
+        <Connection />
+        <IconButton
+          icon="window"
+          label="Open this view in a new tab"
+          onClick={() => open(location.href, "_blank", "noopener")}
+        />
+        <IconButton icon="theme" label="Switch between light and dark" onClick={switchTheme} />
+      </footer>
+    </nav>
+  );
+}

@@ -1,0 +1,144 @@
+import type { Json } from "../../../src/types/json.ts";
+import { openQuery } from "../api/query-socket.ts";
+import { type RequestBody, ServerError } from "../api/request.ts";
+import { Store } from "../state/store.ts";
+import type { Sort } from "../ui/cells.ts";
+import { type Filter, NO_FILTER } from "../ui/filter.tsx";
+import type { ChartChoice } from "./chart-data.ts";
+import { chime } from "./chime.ts";
+import { type Column, PRINT_COLUMNS, printReader, selectReader } from "./reply-reader.ts";
+import { MAX_ROWS, type Row, RowBuffer } from "./row-buffer.ts";
+
+/** Rows reach the screen in batches, so the cost of drawing does not grow with their rate. */
+const PUBLISH_INTERVAL_MS = 200;
+const RATE_INTERVAL_MS = 2000;
+
+export type ResultKind = "statement" | "pull" | "push" | "print";
+
+export type Progress = Readonly<{
+  phase: "starting" | "running" | "done" | "stopped" | "capped" | "failed";
+  columns: readonly Column[];
+  changes: readonly Row[];
+  latest: readonly Row[];
+  received: number;
+  keyColumns?: readonly number[];
+  rowsPerSecond?: number;
+  elapsedMs?: number;
+  error?: ServerError;
+  /** A statement's whole reply. */
+  reply?: Json;
+}>;
+
+export type Display = Readonly<{
+  view: "Table" | "JSON" | "Chart";
+  rows: "Changes" | "Latest";
+  filter: Filter;
+  sort?: Sort;
+  chart?: ChartChoice;
+  hasSound: boolean;
+}>;
+
+export const isActive = ({ phase }: Progress): boolean => phase === "starting" || phase === "running";
+
+let nextId = 0;
+
+/** What one query, or a run of statements, gave; and how the user is looking at it. */
+export class Result {
+  readonly id = nextId++;
+  readonly progress = new Store<Progress>({ phase: "starting", columns: [], changes: [], latest: [], received: 0 });
+  readonly display = new Store<Display>({ view: "Table", rows: "Changes", filter: NO_FILTER, hasSound: false });
+  private readonly buffer = new RowBuffer();
+  private readonly startedAtMs = performance.now();
+  private rateSample = { atMs: this.startedAtMs, received: 0 };
+  private release: (() => void) | undefined;
+
+  constructor(
+    readonly kind: ResultKind,
+    readonly title: string,
+    readonly sql: string,
+  ) {}
+
+  get isLive(): boolean {
+    return this.kind === "push" || this.kind === "print";
+  }
+
+  open(server: string, body: RequestBody, keysOf?: (columns: readonly Column[]) => number[] | undefined): void {
+    const sink = {
+      begin: (columns: readonly Column[]): void => {
+        const keyColumns = keysOf?.(columns);
+        if (keyColumns) this.display.patch({ rows: "Latest" });
+        this.keyBy(keyColumns);
+        this.progress.patch({ phase: "running", columns });
+      },
+      add: (values: readonly Json[], isDeleted: boolean): void => {
+        if (!this.isLive && this.buffer.received === MAX_ROWS) this.end("capped");
+        else this.buffer.add(values, isDeleted);
+      },
+      fail: (error: ServerError): void => this.end("failed", error),
+    };
+    const read = this.kind === "print" ? printReader(sink) : selectReader(sink);
+    const close = openQuery(server, body, {
+      onStart: () => this.kind === "print" && sink.begin(PRINT_COLUMNS),
+      onLine: (line) => {
+        try {
+          read(line);
+        } catch (error) {
+          sink.fail(new ServerError({ message: `The reply cannot be read: ${(error as Error).message}` }));
+        }
+      },
+      onEnd: (error) => this.end(error ? "failed" : "done", error),
+    });
+    const timer = setInterval(() => this.tick(), PUBLISH_INTERVAL_MS);
+    this.release = () => {
+      close();
+      clearInterval(timer);
+    };
+  }
+
+  /** Shows a reply that came all at once. */
+  fill(columns: readonly Column[], rows: readonly (readonly Json[])[], reply: Json): void {
+    for (const values of rows) this.buffer.add(values, false);
+    this.progress.patch({ phase: "done", columns, reply, ...this.snapshot() });
+  }
+
+  /** Resolves when the script may go on: once a live query has started, or any other has ended. */
+  settled(): Promise<Progress> {
+    return new Promise((resolve) => {
+      const unsubscribe = this.progress.subscribe(() => {
+        const progress = this.progress.value;
+        if (this.isLive ? progress.phase === "starting" : isActive(progress)) return;
+        unsubscribe();
+        resolve(progress);
+      });
+    });
+  }
+
+  keyBy(keyColumns: readonly number[] | undefined): void {
+    this.buffer.keyBy(keyColumns);
+    this.progress.patch({ keyColumns, ...this.snapshot() });
+  }
+
+  end(phase: Progress["phase"], error?: ServerError): void {
+    if (!isActive(this.progress.value)) return;
+    this.release?.();
+    this.progress.patch({ phase, error, elapsedMs: performance.now() - this.startedAtMs, ...this.snapshot() });
+  }
+
+  private snapshot(): Pick<Progress, "changes" | "latest" | "received"> {
+    return { changes: this.buffer.changes(), latest: this.buffer.latestRows(), received: this.buffer.received };
+  }
+
+  private tick(): void {
+    const { received } = this.buffer;
+    const atMs = performance.now();
+    if (atMs - this.rateSample.atMs >= RATE_INTERVAL_MS) {
+      this.progress.patch({
+        rowsPerSecond: ((received - this.rateSample.received) * 1000) / (atMs - this.rateSample.atMs),
+      });
+      this.rateSample = { atMs, received };
+    }
+    if (received === this.progress.value.received) return;
+    if (this.display.value.hasSound) chime();
+    this.progress.patch(this.snapshot());
+  }
+}
