@@ -5,11 +5,13 @@ import type { StoredRecord } from "../log/record-batch.ts";
 import { recordsOf } from "../log/record-cursor.ts";
 import { batchesOf } from "../log/records.ts";
 import { Wakeup } from "../log/wakeup.ts";
+import { declaredColumns } from "../planner/catalog.ts";
 import { pollUntil } from "../runtime/progress.ts";
-import { type Change, type Metastore, withChanges } from "./metastore.ts";
+import { type Change, type Metastore, sourcesOf, withChanges } from "./metastore.ts";
 
 const FORMAT_VERSION = 1;
 const CATCH_UP_TIMEOUT_MS = 30_000;
+const KEPT_PROBLEMS = 100;
 
 /** `id` is the command's name in the REST API, such as ``stream/`FRUIT`/create``. */
 export type Command = Readonly<{ id: string; message: string; queryId?: string; changes: readonly Change[] }>;
@@ -17,6 +19,19 @@ export type Command = Readonly<{ id: string; message: string; queryId?: string; 
 type Entry = Command & Readonly<{ version: number; token: string; basedOn: number }>;
 
 export type CommandListener = Readonly<{ onChange(): void; onProblem(message: string): void }>;
+
+/** Reads the parts that every statement looks at, since one entry without them would fail all that follow. */
+function isWellFormed(change: Change): boolean {
+  try {
+    if (change.value === undefined) return true;
+    if (change.in === "sources") return declaredColumns(change.value).length > 0;
+    if (change.in !== "queries") return true;
+    const { plan, properties, startOffsets } = change.value;
+    return [sourcesOf(change.value), declaredColumns(plan.sink), properties, startOffsets].every(Boolean);
+  } catch {
+    return false;
+  }
+}
 
 /**
  * Orders changes to the catalog through one partition.
@@ -27,8 +42,10 @@ export type CommandListener = Readonly<{ onChange(): void; onProblem(message: st
 export class CommandLog {
   /** The commands that took effect, by id. */
   readonly statuses = new Map<string, Omit<Command, "changes">>();
-  /** Entries that this server could not apply. */
+  /** The latest entries that this server could not apply. */
   readonly problems: string[] = [];
+  /** One of those was a command, which other servers may have applied. So they may know of queries that this one does not. */
+  hasSkippedCommand = false;
   /** Why the topic cannot be read at present, if it cannot. */
   failure: string | undefined;
   private position = 0;
@@ -95,16 +112,17 @@ export class CommandLog {
 
   private async follow(): Promise<void> {
     const { signal } = this.closing;
+    let announced = this.metastore.revision;
     while (!signal.aborted) {
       const reader = this.log.read({ topic: this.topic, partition: 0 }, this.position, this.wakeup.notify);
       try {
         for (; !signal.aborted; await this.wakeup.wait()) {
-          const { revision } = this.metastore;
           for (let batch = reader.take(); batch; batch = reader.take())
             for (const record of recordsOf(batch)) this.apply(record);
           this.position = reader.position;
           this.failure = undefined;
-          if (this.metastore.revision !== revision) this.listener.onChange();
+          if (this.metastore.revision !== announced) this.listener.onChange();
+          announced = this.metastore.revision;
         }
       } catch (error) {
         this.failure = (error as Error).message;
@@ -118,20 +136,25 @@ export class CommandLog {
 
   private apply({ offset, value }: StoredRecord): void {
     this.position = offset + 1;
+    const { revision } = this.metastore;
     try {
-      const { version, token, basedOn, changes, ...status }: Entry = JSON.parse(String(value));
+      const { version, token, basedOn, changes, ...status }: Entry = JSON.parse(String(value)) ?? {};
       if (!Number.isInteger(basedOn)) throw new Error("it is not a command");
-      if (basedOn !== this.metastore.revision) return;
+      if (basedOn !== revision) return;
       // The revision moves even if the changes cannot be applied, so that this server stays in step with those that can.
       this.metastore = { ...this.metastore, revision: offset + 1 };
       if (version !== FORMAT_VERSION) throw new Error(`it has format version ${version}; upgrade this server`);
+      const malformed = changes.find((change) => !isWellFormed(change));
+      if (malformed) throw new Error(`its entry ${malformed.name} in ${malformed.in} is malformed`);
       this.metastore = withChanges(this.metastore, changes, offset + 1);
       this.statuses.set(status.id, status);
       if (this.outcomes.has(token)) this.outcomes.set(token, offset);
     } catch (error) {
       const reason = error instanceof SyntaxError ? "it is not JSON" : (error as Error).message;
-      this.problems.push(`Skipped offset ${offset} of the command topic: ${reason}`);
-      this.listener.onProblem(this.problems[this.problems.length - 1]);
+      const problem = `Skipped offset ${offset} of the command topic: ${reason}`;
+      if (this.problems.push(problem) > KEPT_PROBLEMS) this.problems.shift();
+      this.hasSkippedCommand ||= this.metastore.revision !== revision;
+      this.listener.onProblem(problem);
     }
   }
 }

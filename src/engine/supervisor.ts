@@ -1,20 +1,15 @@
-import { existsSync, readdirSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
 import { fragmentsOf } from "../dataflow/stages.ts";
 import type { Source } from "../planner/catalog.ts";
 import { PLAN_VERSION } from "../planner/plan.ts";
-import { queryDirectory } from "../runtime/assigned-task.ts";
 import type { QuerySpec } from "../runtime/query-spec.ts";
 import type { Runtime } from "../runtime/runtime.ts";
 import { type CopySpec, copyName } from "../runtime/table-copy.ts";
 import { upstreamsOf, type Writers } from "../runtime/upstream.ts";
 import type { CommandLog } from "./command-log.ts";
-import { type Logger, queryGroupPrefix } from "./configuration.ts";
+import type { Logger } from "./configuration.ts";
 import type { Metastore, StoredQuery } from "./metastore.ts";
 import { Settings } from "./settings.ts";
-
-/** Other servers may still be leaving a dropped query's group, which Kafka will not delete until they have. */
-const SWEEP_DELAYS_MS = [1000, 5000, 30_000];
+import { Sweeper } from "./sweeper.ts";
 
 export function writersIn({ queries, sources }: Metastore): Writers {
   return (topic) => {
@@ -36,14 +31,16 @@ export class Supervisor {
   private followed: Metastore | undefined;
   /** Resolves once this server has acted on every change that it has seen. */
   idle: Promise<void> = Promise.resolve();
-  private sweeping: Promise<unknown> = Promise.resolve();
+  private readonly sweeper: Sweeper;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly settings: Settings,
-    private readonly commands: Pick<CommandLog, "metastore" | "problems">,
+    private readonly commands: Pick<CommandLog, "metastore" | "hasSkippedCommand">,
     private readonly logger: Logger | undefined,
-  ) {}
+  ) {
+    this.sweeper = new Sweeper(runtime, settings, commands, logger);
+  }
 
   follow(): void {
     this.idle = this.idle
@@ -51,9 +48,14 @@ export class Supervisor {
       .catch((error) => this.logger?.error({ error: error.message }, "Could not act on a change to the catalog"));
   }
 
+  /** For a statement that lost to another server's, after it had made its topics. */
+  sweep(): void {
+    this.idle = this.idle.then(() => this.followed && void this.sweeper.sweep(this.followed, []));
+  }
+
   async close(): Promise<void> {
     this.closing.abort();
-    await Promise.all([this.idle, this.sweeping]);
+    await Promise.all([this.sweeper.close(), this.idle]);
   }
 
   private async reconcile(metastore: Metastore): Promise<void> {
@@ -76,8 +78,10 @@ export class Supervisor {
       [...(from?.sources.values() ?? [])].filter(({ kind }) => kind === "TABLE").map(copySpecOf);
     const kept = new Set(copiesOf(metastore).map(copyName));
     for (const copy of copiesOf(followed)) if (!kept.has(copyName(copy))) await runtime.tables.delete(copy);
-    if (!followed || [...followed.queries.keys()].some((id) => !metastore.queries.has(id)))
-      await this.sweepUntilClean();
+    const dropped = [...(followed?.queries.values() ?? [])].filter(
+      ({ id, groupId }) => metastore.queries.get(id)?.groupId !== groupId,
+    );
+    if (!followed || dropped.length > 0) await this.sweeper.sweep(metastore, dropped);
   }
 
   private isReadable({ id, plan }: StoredQuery): boolean {
@@ -98,46 +102,5 @@ export class Supervisor {
       settings: run,
       upstreams: upstreamsOf(leaves, query, writersIn(metastore)),
     };
-  }
-
-  private async sweepUntilClean(): Promise<void> {
-    const retry = async (): Promise<void> => {
-      for (const delayMs of SWEEP_DELAYS_MS) {
-        await sleep(delayMs, undefined, { signal: this.closing.signal });
-        if (await this.sweep()) return;
-      }
-    };
-    if (!(await this.sweep())) this.sweeping = this.sweeping.then(retry).catch(() => {});
-  }
-
-  /**
-   * Deletes the topics, groups and files of queries that are gone, or whose statement lost to another server's.
-   * A name with the present revision may belong to a statement that is under way. Returns whether all went well.
-   */
-  private async sweep(): Promise<boolean> {
-    const { log } = this.runtime.resources;
-    const { queries, revision } = this.commands.metastore;
-    const prefix = queryGroupPrefix(this.settings);
-    const live = new Set([...queries.values()].map(({ groupId }) => groupId));
-    const isOrphan = (group: string): boolean =>
-      group.startsWith(prefix) && !live.has(group) && Number(/_(\d+)$/.exec(group)?.[1]) < revision;
-    const directory = queryDirectory(this.runtime.resources, "");
-    for (const group of (existsSync(directory) ? readdirSync(directory) : []).filter(isOrphan))
-      this.runtime.deleteState(group);
-    // A server that has skipped a command does not know which queries there are.
-    if (this.commands.problems.length > 0) return true;
-    try {
-      const topics = (await log.listTopics()).map(({ name }) => name);
-      const groupOf = (topic: string): string => /^(.*)-\d+-(?:changelog|repartition)$/.exec(topic)?.[1] ?? "";
-      for (const topic of topics.filter((name) => isOrphan(groupOf(name)))) await log.deleteTopic(topic);
-      for (const group of (await log.listGroups()).filter(isOrphan)) await log.deleteGroup(group);
-      return true;
-    } catch (error) {
-      this.logger?.info(
-        { error: (error as Error).message },
-        "A dropped query's topics or group could not be deleted yet",
-      );
-      return false;
-    }
   }
 }

@@ -12,7 +12,7 @@ import { parseReport, type QueryShare, reportText, type ServerReport, shareOf } 
 const REPORT_INTERVAL_MS = 2000;
 /** A server that has missed this many heartbeats is unresponsive, and after many more it is forgotten. */
 const [UNRESPONSIVE_HEARTBEATS, FORGOTTEN_HEARTBEATS] = [3, 60];
-const PURGE_INTERVAL_MS = 60_000;
+const HEARTBEATS_PER_PURGE = 6;
 const FAREWELL_TIMEOUT_MS = 2000;
 
 export type ServerState = Readonly<{
@@ -127,7 +127,7 @@ export class ClusterView {
     for await (const record of readRecords(log, this.partition, { from: start, signal })) {
       // Only what was written before we looked is dated by its writer, whose clock may differ from ours.
       this.hear(record, record.offset < end ? Math.min(record.timestamp, Date.now()) : Date.now());
-      if (Date.now() - purgedAtMs < PURGE_INTERVAL_MS) continue;
+      if (Date.now() - purgedAtMs < HEARTBEATS_PER_PURGE * this.heartbeatMs) continue;
       purgedAtMs = Date.now();
       this.purge(record.offset);
     }
