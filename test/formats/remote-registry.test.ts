@@ -25,6 +25,8 @@ test("registers, checks, looks up and deletes", async () => {
   ]);
   expect(await remote.register("a b", INT)).toBe(1);
   expect(await remote.latest("a b")).toMatchObject({ id: 1, ...INT });
+  expect(await remote.hasVersionWithId("a b", 1)).toBe(true);
+  expect([await remote.hasVersionWithId("a", 1), await remote.hasVersionWithId("a b", 2)]).toEqual([false, false]);
   expect(await remote.incompatibilities("a b", TEXT)).toEqual([
     expect.stringContaining("int cannot be read as string"),
   ]);

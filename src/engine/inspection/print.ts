@@ -10,6 +10,7 @@ import type { StatementOf } from "../../sql/ast-statement.ts";
 import { refuse } from "../../sql/sql-error.ts";
 import { didYouMean } from "../../types/nearest-name.ts";
 import type { Services } from "../services.ts";
+import { checkReadable } from "../statements/topics.ts";
 import { type Reading, readingsOf } from "./print-readings.ts";
 import { visibleTopics } from "./topics.ts";
 
@@ -130,8 +131,7 @@ export async function openPrint(
 ): Promise<AsyncIterable<string>> {
   const { topic, fromBeginning } = statement;
   const { log } = services.resources;
-  if (topic === services.commands.topic)
-    refuse(statement, `Topic ${topic} cannot be printed, because it holds connectors' secrets`);
+  checkReadable(topic, statement);
   if (!(await log.describeTopic(topic))) {
     const names = (await visibleTopics(log, services.settings)).map(({ name }) => name);
     refuse(statement, `Topic ${topic} does not exist`, didYouMean(topic, names) ?? "SHOW TOPICS; lists them.");
