@@ -15,7 +15,9 @@ export interface Backend {
   create(definition: Definition, replaces: boolean): Promise<Readonly<{ info?: ConnectorInfo; command?: Command }>>;
   drop(name: string): Promise<Command | undefined>;
   list(): Promise<ConnectorState[]>;
-  describe(name: string): Promise<ConnectorState & Readonly<{ topics: readonly string[] }>>;
+  describe(
+    name: string,
+  ): Promise<ConnectorState & Pick<Definition, "config"> & Readonly<{ topics: readonly string[] }>>;
   plugins(): Promise<PluginInfo[]>;
 }
 

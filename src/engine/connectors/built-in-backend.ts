@@ -72,7 +72,11 @@ export class BuiltInBackend implements Backend {
   async describe(name: string): ReturnType<Backend["describe"]> {
     const connector = this.world.metastore.connectors.get(name) as StoredConnector;
     const [status] = await this.statuses([connector]);
-    return { ...stateOf(connector, status), topics: [...new Set([...connector.topics, ...(status?.topics ?? [])])] };
+    return {
+      ...stateOf(connector, status),
+      config: connector.config,
+      topics: [...new Set([...connector.topics, ...(status?.topics ?? [])])],
+    };
   }
 
   async plugins(): Promise<PluginInfo[]> {

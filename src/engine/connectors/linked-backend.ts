@@ -74,7 +74,7 @@ export class LinkedBackend implements Backend {
     const { client } = this;
     const [info, status, topics] = await Promise.all([client.info(name), client.status(name), client.topics(name)]);
     if (!info) throw new ConnectError(404, `Connector ${name} does not exist`);
-    return { ...stateOf(info, status), topics };
+    return { ...stateOf(info, status), config: info.config, topics };
   }
 
   plugins(): Promise<PluginInfo[]> {

@@ -42,6 +42,10 @@ function explain(error: unknown, properties: readonly Property[] = []): never {
   );
 }
 
+function shownConfig(config: Readonly<Record<string, string>>): Record<string, string> {
+  return Object.fromEntries(Object.entries(config).map(([setting, value]) => [setting, maskValue(setting, value)]));
+}
+
 async function create(
   statement: StatementOf<"createConnector">,
   backend: Backend,
@@ -59,8 +63,7 @@ async function create(
     throw new RequestError(CONNECTOR_EXISTS, `Connector ${name} already exists. To change it, use CREATE OR REPLACE.`);
   const config = { ...Object.fromEntries(properties.map((each) => [settingName(each), settingValue(each)])), name };
   const { info, command } = await backend.create({ name, type, config }, exists);
-  const shown = Object.entries(info?.config ?? {}).map(([setting, value]) => [setting, maskValue(setting, value)]);
-  const reply = { type: "connector_info", fields: { info: { ...info, config: Object.fromEntries(shown) } } };
+  const reply = { type: "connector_info", fields: { info: { ...info, config: shownConfig(info?.config ?? {}) } } };
   return { command, statementText, reply, afterwards: () => services.connectors.idle };
 }
 
@@ -119,10 +122,11 @@ async function find(statement: Look, backend: Backend, world: World, services: S
       return { type: "connector_plugins_list", fields: { connectorsPlugins: plugins } };
     }
     case "describeConnector": {
-      const { className, status, topics } = await backend.describe(statement.name.name);
+      const { className, status, config, topics } = await backend.describe(statement.name.name);
       const onTopics = [...world.metastore.sources.values()].filter(({ topic }) => topics.includes(topic));
       const sources = await sourceDescriptions(onTopics, false, services);
-      return { type: "connector_description", fields: { connectorClass: className, status, sources, topics } };
+      const freshet = { config: shownConfig(config) };
+      return { type: "connector_description", fields: { connectorClass: className, status, sources, topics, freshet } };
     }
   }
 }
