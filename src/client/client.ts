@@ -1,6 +1,6 @@
+import { linesOf } from "../bytes/text-lines.ts";
 import type { Entity, ServerInfo } from "./entities.ts";
 import { ServerError } from "./errors.ts";
-import { linesOf } from "./lines.ts";
 import { type QueryStream, readQuery } from "./query-stream.ts";
 import { type ClientOptions, type Request, Transport } from "./transport.ts";
 

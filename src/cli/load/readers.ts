@@ -1,5 +1,5 @@
 /** Chooses how the input is read. */
-import { LineSplitter } from "../../client/lines.ts";
+import { LineSplitter } from "../../bytes/text-lines.ts";
 import type { Field } from "../../types/sql-type.ts";
 import { csvReader } from "./csv-reader.ts";
 import { jsonReader } from "./json-reader.ts";
