@@ -53,6 +53,12 @@ export async function* runEngine(testbed: Testbed, query: Query, engine: EngineN
   }
 }
 
+export async function resultOf(testbed: Testbed, query: Query, engine: EngineName): Promise<Result> {
+  const results: Result[] = [];
+  for await (const result of runEngine(testbed, query, engine)) results.push(result);
+  return results[results.length - 1];
+}
+
 /** Throws unless all checked runs of one query had the same results, and had some. */
 export function assertEqualResults(results: readonly Result[]): void {
   const checked = results.flatMap(({ engine, runs }) =>

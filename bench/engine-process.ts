@@ -19,6 +19,11 @@ process.once("exit", () => {
   for (const child of running) child.kill("SIGKILL");
 });
 
+/** For the end of a trial, however it went. */
+export async function stopEngines(): Promise<void> {
+  await Promise.all([...running].map((child) => child.kill("SIGKILL") && once(child, "exit")));
+}
+
 /** An engine's process, and what the kernel has counted of it. It ends with this process at the latest. */
 export class EngineProcess {
   private readonly child: ChildProcess;

@@ -1,9 +1,10 @@
 import { assertEqualResults, runEngine } from "./compare.ts";
+import { MEASURES } from "./measures/measures.ts";
 import { ENGINE_NAMES, type EngineName, parseOptions } from "./options.ts";
 import { NEXMARK_QUERIES } from "./queries/nexmark.ts";
 import { filter, join, tumbling, untidyFilter } from "./queries/page-views.ts";
 import type { Query } from "./queries/query.ts";
-import { type Result, save } from "./results.ts";
+import { type Figures, type Result, save } from "./results.ts";
 import { tableOf } from "./table.ts";
 import { note, type Testbed, withTestbed } from "./testbed.ts";
 
@@ -11,8 +12,9 @@ const QUERIES = [filter, tumbling, join, untidyFilter, ...NEXMARK_QUERIES];
 
 const options = parseOptions(
   QUERIES.map(({ name }) => name),
-  [],
+  Object.keys(MEASURES),
 );
+const namedQueries = options.query && QUERIES.filter(({ name }) => options.query?.includes(name));
 const failures: string[] = [];
 
 /** One failure does not cost the results of the other runs. */
@@ -31,7 +33,7 @@ function enginesOf(query: Query): readonly EngineName[] {
 
 async function compareQueries(testbed: Testbed): Promise<void> {
   const results: Result[] = [];
-  for (const query of QUERIES.filter(({ name }) => options.query?.includes(name) ?? true)) {
+  for (const query of namedQueries ?? QUERIES) {
     for (const engine of enginesOf(query)) {
       const slot = results.length;
       await attempt(`${query.name}, ${engine}`, async () => {
@@ -46,8 +48,21 @@ async function compareQueries(testbed: Testbed): Promise<void> {
   console.log(tableOf(results));
 }
 
+async function takeMeasures(testbed: Testbed): Promise<void> {
+  const results: Figures[] = [];
+  for (const measure of options.measure ?? []) {
+    await attempt(measure, async () => {
+      for await (const figures of MEASURES[measure](testbed, namedQueries)) {
+        results.push({ measure, ...figures });
+        save(options.json, results);
+        console.log(results.at(-1));
+      }
+    });
+  }
+}
+
 // Exiting ends the engine and the broker too.
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
-await withTestbed(options, compareQueries);
+await withTestbed(options, options.measure ? takeMeasures : compareQueries);
 for (const failure of failures) note(`FAILED: ${failure}`);
 process.exit(failures.length > 0 ? 1 : 0);

@@ -22,6 +22,7 @@ export type Options = Readonly<{
   seconds: number;
   timeoutSeconds: number;
   bootstrapServers?: string;
+  program?: string;
   nodeFlag?: readonly string[];
 }>;
 
@@ -60,6 +61,7 @@ export function parseOptions(queries: readonly string[], measures: readonly stri
     .option("--seconds <count>", "how long a side measure observes", count, 10)
     .option("--timeout-seconds <count>", "give up on a run that commits nothing for this long", count, 180)
     .option("--bootstrap-servers <list>", "use this running broker, and keep the inputs on it for next time")
+    .option("--program <file>", "another build of Freshet (default: dist/cli/main.js)")
     .option("--node-flag <flag>", "for Freshet's process, such as --node-flag=--cpu-prof", repeated(String))
     .parse()
     .opts<Omit<Options, "commitMs" | "warmUp">>();

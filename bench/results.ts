@@ -13,6 +13,9 @@ export type Figures = Readonly<Record<string, string | number>>;
 export const perCpuSecond = ({ records, cpuSeconds }: Timing): number => records / cpuSeconds;
 export const perWallSecond = ({ records, wallSeconds }: Timing): number => records / wallSeconds;
 
+export const megabytes = (bytes: number): number => Math.round(bytes / 2 ** 20);
+export const rounded = (value: number): number => Number(value.toFixed(3));
+
 /** `sorted` rises. */
 export function percentile<T>(sorted: ArrayLike<T>, percent: number): T {
   return sorted[Math.max(0, Math.ceil((sorted.length * percent) / 100) - 1)];

@@ -9,6 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Position } from "../src/log/log.ts";
 import type { EngineProcess } from "./engine-process.ts";
 import type { Job } from "./engines/job.ts";
+import { rounded } from "./results.ts";
 import { sizeOf, type Trial } from "./testbed.ts";
 
 const POLL_MS = 10;
@@ -96,7 +97,6 @@ export async function timeJob(job: Job, engine: EngineProcess): Promise<Timing> 
     if (isStill && isCommitted && !(await progress.hasShuffleBacklog())) break;
   }
 
-  const rounded = (seconds: number): number => Number(seconds.toFixed(3));
   return {
     records: total - start.committed,
     warmUpRecords: start.committed,

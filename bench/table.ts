@@ -1,5 +1,5 @@
 import type { EngineName } from "./options.ts";
-import { perCpuSecond, perWallSecond, type Result } from "./results.ts";
+import { megabytes, perCpuSecond, perWallSecond, type Result } from "./results.ts";
 
 const PEERS: readonly EngineName[] = ["kafka-streams", "flink"];
 const HEADINGS = ["query", "engine", "commit ms", "records/CPU-s", "records/s", "RSS MB", "anon. MB", "JIT %"];
@@ -24,8 +24,8 @@ export function tableOf(results: readonly Result[]): string {
       result.commitMs,
       perCpuSecond(result),
       perWallSecond(result),
-      result.peakRssBytes / 2 ** 20,
-      result.peakAnonymousBytes / 2 ** 20,
+      megabytes(result.peakRssBytes),
+      megabytes(result.peakAnonymousBytes),
       (100 * result.javaCompilerSeconds) / result.cpuSeconds,
     ].map(whole),
     ...ratiosOf(result).map(times),

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { startCluster } from "../scripts/kafka/cluster.ts";
 import { openKafkaLog } from "../src/log/kafka/kafka-log.ts";
 import type { Log } from "../src/log/log.ts";
+import { stopEngines } from "./engine-process.ts";
 import type { Input } from "./inputs/input.ts";
 import { InputProducer } from "./inputs/producer.ts";
 import type { Options } from "./options.ts";
@@ -53,6 +54,7 @@ export async function withTrial<T>(testbed: Testbed, commitMs: number, use: (tri
   try {
     return await use({ ...testbed, id, directory, commitMs });
   } finally {
+    await stopEngines();
     await rm(directory, { recursive: true, force: true });
     const topics = (await testbed.log.listTopics()).filter(({ name }) => name.includes(id));
     await Promise.all(topics.map(({ name }) => testbed.log.deleteTopic(name)));

@@ -36,7 +36,7 @@ export class FreshetServer extends EngineProcess {
       "freshet.schema.registry.built.in=true\n",
     ]);
     const address = `127.0.0.1:${await freePorts(1)}`;
-    const args = [MAIN, "server", file, "--listen", address, "--data-dir", dataDirectoryOf(trial)];
+    const args = [options.program ?? MAIN, "server", file, "--listen", address, "--data-dir", dataDirectoryOf(trial)];
     const server = new FreshetServer(`http://${address}`, [...(options.nodeFlag ?? []), ...args], trial);
     await server.until("answer", async () => (await fetch(`${server.url}/info`).catch(() => undefined))?.ok === true);
     return server;

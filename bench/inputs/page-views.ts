@@ -10,7 +10,7 @@ const REGIONS = words(20, 6);
 const FOREIGN_WORDS = ["größe", "café", "товары", "商品一覧"];
 
 export const views: Input = {
-  name: "views",
+  name: "pageviews",
   kind: "stream",
   encoding: "json",
   columns: {

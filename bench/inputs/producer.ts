@@ -67,8 +67,12 @@ export class InputProducer {
   }
 
   flush(): Promise<unknown> {
+    return this.log.append(this.takeBatches());
+  }
+
+  takeBatches(): OutgoingBatch[] {
     for (const [partition, writer] of this.writers.entries()) if (writer.count > 0) this.close(partition);
-    return this.log.append(this.batches.splice(0));
+    return this.batches.splice(0);
   }
 
   private close(partition: number): void {

@@ -1,7 +1,7 @@
 import { untidyViews, users, views } from "../inputs/page-views.ts";
 import { epochMs, type Query } from "./query.ts";
 
-const LONG_VIEWS = "SELECT userId, viewId, page, country, amount FROM views WHERE durationMs >= 5000";
+const LONG_VIEWS = "SELECT userId, viewId, page, country, amount FROM pageviews WHERE durationMs >= 5000";
 
 export const filter: Query = {
   name: "filter",
@@ -21,12 +21,12 @@ export const tumbling: Query = {
   output: { userId: "STRING", startMs: "BIGINT", total: "BIGINT", totalMs: "INT", longestMs: "INT" },
   window: "time",
   freshet: `SELECT userId, WINDOWSTART AS startMs, ${TOTALS}
-    FROM views WINDOW TUMBLING (SIZE 1 MINUTE, GRACE PERIOD 0 SECONDS) GROUP BY userId`,
+    FROM pageviews WINDOW TUMBLING (SIZE 1 MINUTE, GRACE PERIOD 0 SECONDS) GROUP BY userId`,
   flink: `SELECT userId, ${epochMs("window_start")}, ${TOTALS}
-    FROM TUMBLE(TABLE views, DESCRIPTOR(ts), INTERVAL '1' MINUTE) GROUP BY userId, window_start, window_end`,
+    FROM TUMBLE(TABLE pageviews, DESCRIPTOR(ts), INTERVAL '1' MINUTE) GROUP BY userId, window_start, window_end`,
 };
 
-const ENRICHED = "SELECT v.userId AS userId, viewId, page, amount, region, tier FROM views v";
+const ENRICHED = "SELECT v.userId AS userId, viewId, page, amount, region, tier FROM pageviews v";
 
 export const join: Query = {
   name: "join",

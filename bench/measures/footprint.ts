@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { declaration, FreshetServer } from "../engines/freshet.ts";
+import { views } from "../inputs/page-views.ts";
+import { filter, tumbling } from "../queries/page-views.ts";
+import { type Figures, megabytes, percentile, rounded } from "../results.ts";
+import { createTopic, sizeOf, withTrial } from "../testbed.ts";
+import type { Measure } from "./measure.ts";
+import { writeViews } from "./user-table.ts";
+
+const QUERY_COUNT = 200;
+const SETTLE_MS = 2000;
+
+async function idleFigures(server: FreshetServer, seconds: number): Promise<Figures> {
+  await sleep(SETTLE_MS);
+  const cpuBefore = server.cpuSeconds();
+  await sleep(1000 * seconds);
+  const { rssBytes, peakRssBytes, anonymousBytes } = server.memory();
+  return {
+    idleCorePercent: rounded((100 * (server.cpuSeconds() - cpuBefore)) / seconds),
+    idleRssMb: megabytes(rssBytes),
+    idleAnonymousMb: megabytes(anonymousBytes),
+    peakRssMb: megabytes(peakRssBytes),
+  };
+}
+
+/** From starting the process, on a new data directory, to its answer to a statement. Then what it holds when idle. */
+export const startUp: Measure = async function* (testbed) {
+  const { runs, seconds, commitMs } = testbed.options;
+  for (const log of ["embedded", "kafka"] as const) {
+    const timesMs = new Float64Array(runs);
+    let idle: Figures = {};
+    for (const run of timesMs.keys()) {
+      await withTrial(testbed, commitMs[0], async (trial) => {
+        const startMs = performance.now();
+        const server = await FreshetServer.start(trial, log);
+        await server.execute("SHOW STREAMS;");
+        timesMs[run] = performance.now() - startMs;
+        if (run === 0) idle = await idleFigures(server, seconds);
+      });
+    }
+    yield { log, firstAnswerMs: Math.round(percentile(timesMs.sort(), 50)), ...idle };
+  }
+};
+
+/** Half are filters and half aggregates. Each has committed a thousand records before it goes idle. */
+export const manyQueries: Measure = async function* (testbed) {
+  const { log, options } = testbed;
+  yield await withTrial(testbed, options.commitMs[0], async (trial) => {
+    const topic = await createTopic(trial, `${trial.id}-views`);
+    await writeViews(trial, topic, 1000);
+    const total = await sizeOf(log, topic);
+    const server = await FreshetServer.start(trial);
+    await server.execute(declaration(views, topic));
+    const startMs = performance.now();
+    for (let index = 0; index < QUERY_COUNT; index++) {
+      const [kind, { freshet }] = index % 2 === 0 ? ["STREAM", filter] : ["TABLE", tumbling];
+      await server.execute(
+        `CREATE ${kind} r${index} WITH (KAFKA_TOPIC='${trial.id}-${index}') AS ${freshet} EMIT CHANGES;`,
+      );
+    }
+    const groups = async (): Promise<string[]> => (await log.listGroups()).filter((group) => group.includes(trial.id));
+    await server.until("start every query", async () => (await groups()).length >= QUERY_COUNT);
+    for (const group of await groups()) {
+      await server.until(
+        "catch up",
+        async () => (await log.committedPositions(group)).reduce((sum, { offset }) => sum + offset, 0) === total,
+      );
+    }
+    const creationSeconds = rounded((performance.now() - startMs) / 1000);
+    const { partitions, threads } = options;
+    return {
+      queries: QUERY_COUNT,
+      partitions,
+      threads,
+      creationSeconds,
+      ...(await idleFigures(server, options.seconds)),
+    };
+  });
+};

@@ -1,0 +1,16 @@
+import { manyQueries, startUp } from "./footprint.ts";
+import { latency } from "./latency.ts";
+import type { Measure } from "./measure.ts";
+import { pull } from "./pull.ts";
+import { restore } from "./restore.ts";
+import { largeState, threads } from "./scaling.ts";
+
+export const MEASURES: Readonly<Record<string, Measure>> = {
+  latency,
+  pull,
+  "start-up": startUp,
+  "many-queries": manyQueries,
+  threads,
+  "large-state": largeState,
+  restore,
+};
