@@ -51,9 +51,8 @@ export class QueryRunner {
       isFailing: this.failedAtMs > 0 && this.totals.lastCommitMs <= this.failedAtMs && !isUp,
       cachedBytes: states.reduce((sum, { cachedBytes }) => sum + cachedBytes, 0),
       diskBytes: states.reduce((sum, { disk }) => sum + disk.bytes, 0),
-      tasks: tasks.map(({ spec: { id, inputs }, task, changelog }) => ({
+      tasks: tasks.map(({ spec: { id }, task, changelog }) => ({
         id,
-        inputs,
         restoreRemaining: task ? undefined : changelog.remaining,
       })),
     };

@@ -6,7 +6,6 @@ export type TaskStats = Readonly<{
   id: string;
   /** Changelog offsets yet to be read; absent once the task runs. */
   restoreRemaining?: number;
-  inputs: readonly Readonly<{ topic: string; partition: number }>[];
 }>;
 
 /** One worker's figures for one query, or their sum. Counts are of committed work since the server started. */
