@@ -5,6 +5,7 @@ import { readValue, writeValue } from "../state/value-codec.ts";
 import { type Row, ValueError } from "../types/value.ts";
 import { asValues, type Emit, everyUse, type Needs, type Wiring } from "./change.ts";
 import { KeyEncoder } from "./record-encoder.ts";
+import { headersInHand } from "./task-context.ts";
 
 type Exchange = NodeOfKind<"exchange">;
 
@@ -39,7 +40,7 @@ function hashing(node: Exchange, wiring: Wiring): { out: ByteWriter; write(key: 
 }
 
 export function writeExchange(node: Exchange, needs: Needs, wiring: Wiring): void {
-  const { outputs, exchangeTopic, partition } = wiring.context;
+  const { outputs, exchangeTopic, partition, inHand } = wiring.context;
   const output = outputs.to(exchangeTopic(node.id));
   const { out, write } = hashing(node, wiring);
   wiring.toEmit(node.input, needs, (key, before, after, time) => {
@@ -49,7 +50,7 @@ export function writeExchange(node: Exchange, needs: Needs, wiring: Wiring): voi
     writeValue(writer, key);
     writeValue(writer, needs.before ? before : null);
     writeValue(writer, after);
-    writer.end(true);
+    writer.end(true, headersInHand(inHand));
   });
 }
 

@@ -20,9 +20,11 @@ export class KeyEncoder extends ByteWriter {
   private readonly encoder: Encoder;
   private readonly columns: number;
 
+  /** A key of NULLs stands for a record with no key, unless it `isComputed`: it is then written field by field. */
   constructor(
     private readonly layout: Pick<Layout, "key" | "window">,
     context: Omit<CodecContext, "drop">,
+    private readonly isComputed = false,
   ) {
     super();
     this.encoder = encoderFor(layout.key, context);
@@ -35,7 +37,7 @@ export class KeyEncoder extends ByteWriter {
     const { window } = this.layout;
     this.length = 0;
     this.hashedLength = -1;
-    if (isAllNull(key, columns) || !this.encoder(key, this)) return -1;
+    if ((isAllNull(key, columns) && !this.isComputed) || !this.encoder(key, this)) return -1;
     this.hashedLength = this.length;
     if (window === undefined) return this.length;
     if (window.type === "SESSION") this.int64(key[columns + 1] as number);

@@ -1,18 +1,26 @@
 import type { ColumnUse, Encoding } from "../formats/format.ts";
 import { formatNamed } from "../formats/formats.ts";
 import type { BatchWriter } from "../log/batch-writer.ts";
-import type { Plan } from "../planner/plan.ts";
+import type { Plan, PlanNode } from "../planner/plan.ts";
 import { type Row, ValueError } from "../types/value.ts";
 import { needsAll, type Wiring } from "./change.ts";
 import { timeReader } from "./record-decoder.ts";
 import { encoderFor, KeyEncoder } from "./record-encoder.ts";
+import { headersInHand } from "./task-context.ts";
+
+/** Whether PARTITION BY made the key. */
+function hasNewKey(node: PlanNode): boolean {
+  if (node.kind === "rekey") return node.needsValue !== undefined;
+  return "input" in node && hasNewKey(node.input);
+}
 
 /** Writes a persistent query's results straight into the outgoing batches. */
 export function writeSink({ root, sink }: Plan, wiring: Wiring): void {
   const { context } = wiring;
+  const { inHand } = context;
   const { timestamp } = sink;
   const output = context.outputs.to(sink.topic);
-  const keys = new KeyEncoder(sink, context);
+  const keys = new KeyEncoder(sink, context, hasNewKey(root));
   const encodeValue = encoderFor(sink.value, context);
   const [inKey, inValue] = [sink.key, sink.value].map(({ columns }) =>
     columns.findIndex(({ name }) => name === timestamp?.column),
@@ -38,7 +46,7 @@ export function writeSink({ root, sink }: Plan, wiring: Wiring): void {
       reason = "unwritable-value";
       writer = output.writerForKey(keys.bytes, keys.hashedLength, context.partition);
       writer.begin(time, keys.bytes, keyLength);
-      writer.end(after !== null && encodeValue(after, writer));
+      writer.end(after !== null && encodeValue(after, writer), headersInHand(inHand));
     } catch (error) {
       if (!(error instanceof ValueError)) throw error;
       writer?.cancel();

@@ -47,7 +47,10 @@ export function rekeyNeeds({ input, keys }: NodeOfKind<"rekey">, needs: Needs): 
 export function rekeyStream(node: NodeOfKind<"rekey">, needs: Needs, step: Step, wiring: Wiring): void {
   wiring.toStep(node.input, rekeyNeeds(node, needs), (code, flow) => {
     const window = node.window ? flow.key.slice(node.input.keyTypes.length) : [];
-    step(code, { ...flow, key: [...evaluateUsed(code, node.keys, needs.key, flow.row, wiring), ...window] });
+    const key = evaluateUsed(code, node.keys, needs.key, flow.row, wiring).map((part, index) =>
+      node.needsValue?.[index] ? code.local("key", `${flow.hasValue} ? ${part} : null`) : part,
+    );
+    step(code, { ...flow, key: [...key, ...window] });
   });
 }
 

@@ -29,7 +29,7 @@ export class RowWriter {
     resources: Resources,
   ) {
     this.columns = [...source.key.columns, ...source.value.columns];
-    this.keys = new KeyEncoder(source, resources);
+    this.keys = new KeyEncoder(source, resources, true);
     this.encodeValue = encoderFor(source.value, resources);
     this.keylessPartition = Math.floor(Math.random() * partitions);
   }

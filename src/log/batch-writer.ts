@@ -1,5 +1,6 @@
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import { BATCH, type LogRecord, type RecordHeader } from "./record-batch.ts";
+import type { RecordCursor } from "./record-cursor.ts";
 
 /** A batch is closed once it passes this, which leaves room for one more record under a broker's default 1 MiB. */
 export const FULL_BATCH_BYTES = 512 * 1024;
@@ -44,16 +45,17 @@ export class BatchWriter extends ByteWriter {
     this.length += this.valueWidth;
   }
 
-  /** Ends the record. Without `hasValue` its value is null. */
-  end(hasValue: boolean, headers?: readonly RecordHeader[]): void {
+  /** Ends the record. Without `hasValue` its value is null. A cursor gives the headers of its current record. */
+  end(hasValue: boolean, headers?: RecordHeader[] | RecordCursor): void {
     if (hasValue) {
       this.valueWidth = this.fillLength(this.valueAt, this.valueWidth);
     } else {
       this.length = this.valueAt;
       this.varint(-1);
     }
-    if (headers) this.writeHeaders(headers);
-    else this.byte(0);
+    if (headers === undefined) this.byte(0);
+    else if (Array.isArray(headers)) this.writeHeaders(headers);
+    else this.copy(headers.bytes, headers.headersStart, headers.recordEnd);
     this.recordWidth = this.fillLength(this.recordAt, this.recordWidth);
     this.count++;
   }
@@ -66,7 +68,7 @@ export class BatchWriter extends ByteWriter {
   add({ key, value, timestamp, headers }: LogRecord): void {
     this.begin(timestamp, key ?? this.bytes, key?.length ?? -1);
     if (value) this.copy(value);
-    this.end(value !== null, headers);
+    this.end(value !== null, headers as RecordHeader[] | undefined);
   }
 
   /** Returns the batch and starts another. Offsets, producer fields and the checksum are left to the log. */

@@ -13,7 +13,7 @@ export class RecordCursor extends ByteReader {
   /** Where the current record starts and ends, its length prefix included. */
   recordStart = 0;
   recordEnd = 0;
-  private headersStart = 0;
+  headersStart = 0;
   private remaining = 0;
   private batch: RecordBatch | undefined = undefined;
 

@@ -160,6 +160,8 @@ export function planAggregation(
     columnOfCall.set(node, columnExpr(keys.length + (callIndexes.get(signature) ?? 0), typed.call.type));
   }
   if (calls.length === 0 && context.mode !== "pull") {
+    // A misspelled aggregate is the likelier fault, and typing it says so.
+    for (const { node } of items) if (node.kind === "call") typeExpression(node, before);
     refuse(
       select.groupBy?.[0] ?? select,
       "GROUP BY needs an aggregate function, such as COUNT(*), in SELECT or HAVING",

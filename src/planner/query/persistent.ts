@@ -44,8 +44,11 @@ export function planPersistent(query: Query, kind: SourceKind, context: QueryCon
   const { input, items } = isTable && planned.input.key.length === 0 ? withOnlyKey(planned, query, context) : planned;
   const keys = input.key.map((part) => keyItem(part, items, query));
   checkItems(items);
+  // `SELECT * … PARTITION BY ROWTIME` gives the user no place to name the key.
+  const isUnwritten = (item: TypedItem): boolean =>
+    keys.includes(item) && (query.selects[0].partitionBy ?? []).some(({ span }) => span === item.span);
   for (const item of items) {
-    if (isReservedName(item.name))
+    if (isReservedName(item.name) && !isUnwritten(item))
       refuse(item, `${item.name} is a reserved column name`, "Give the column another name with AS.");
   }
   for (const key of keys) {

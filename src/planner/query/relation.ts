@@ -44,6 +44,9 @@ export function scan(source: Source, alias: string, context: QueryContext): Rela
   const { topic, key, value, headers, window, timestamp } = source;
   const columns = scanColumns(source);
   const copy = columns.findIndex(({ name, role }) => role === "value" && name === source.keyCopy);
+  // PARTITION BY ROWTIME leaves a key column of that name.
+  const isShadowed = ({ name, role }: Column): boolean =>
+    role !== "key" && key.columns.some((column) => column.name === name);
   const isSnapshot = source.kind === "TABLE" && context.mode === "pull";
   const partitions = context.partitionsOf(topic);
   // Producers may hash one key under different schema ids, so a registry format says nothing of where a key is.
@@ -60,7 +63,7 @@ export function scan(source: Source, alias: string, context: QueryContext): Rela
       window,
       columns: columns.map(({ name, type }) => ({ name, type })),
     },
-    columns: columns.map((column) => ({ ...column, source: alias })),
+    columns: columns.map((column) => ({ ...column, source: alias, role: isShadowed(column) ? "hidden" : column.role })),
     sources: [alias],
     key: key.columns.map(({ name, type }, index) =>
       keyPart(name, columnExpr(index, type), ...(copy < 0 ? [] : [columnExpr(copy, type)])),

@@ -1,7 +1,7 @@
 import { type Call, childrenOf, type Expression } from "../../sql/ast-expression.ts";
 import type { Select, SelectItem } from "../../sql/ast-query.ts";
 import { refuse, type Span } from "../../sql/sql-error.ts";
-import { typeText } from "../../types/sql-type.ts";
+import { containsType, typeText } from "../../types/sql-type.ts";
 import type { Expr } from "../expressions/expr.ts";
 import { typeExpression } from "../expressions/type-expression.ts";
 import type { QueryContext } from "./context.ts";
@@ -65,7 +65,7 @@ export function nameItems(select: Select, input: Relation, context: QueryContext
       const keys = (item.source ? [] : (select.partitionBy ?? [])).filter(
         (node) => node.kind !== "null" && !isListed(node),
       );
-      return [...keys.map((node) => ({ name: namer.nameOf(node), node, span })), ...columns];
+      return [...keys.map((node) => ({ name: namer.nameOf(node), node, span: node.span })), ...columns];
     }
     const { type } = typeExpression(item.struct, scopeOf(input, context));
     if (type.kind !== "STRUCT") return refuse(item, `->* needs a STRUCT, not ${typeText(type)}`);
@@ -77,7 +77,7 @@ export function nameItems(select: Select, input: Relation, context: QueryContext
 export function checkItems(items: readonly TypedItem[]): void {
   const names = new Set<string>();
   for (const item of items) {
-    if (item.expr.type.kind === "NULL")
+    if (containsType(item.expr.type, ({ kind }) => kind === "NULL"))
       refuse(item, "The type of this NULL is unknown", "Write CAST(NULL AS STRING), say.");
     if (names.has(item.name)) refuse(item, `The result has two columns named ${item.name}`, "Rename one with AS.");
     names.add(item.name);

@@ -3,13 +3,13 @@ import type { Select } from "../../sql/ast-query.ts";
 import { printExpression } from "../../sql/printer.ts";
 import { refuse } from "../../sql/sql-error.ts";
 import { containsType } from "../../types/sql-type.ts";
-import { columnExpr, type Expr } from "../expressions/expr.ts";
+import { columnExpr, columnsRead, type Expr } from "../expressions/expr.ts";
 import { typeCall, typeExpression, typePredicate } from "../expressions/type-expression.ts";
-import { shapeOf } from "../plan.ts";
+import { type NodeOfKind, shapeOf } from "../plan.ts";
 import { planAggregation } from "./aggregate.ts";
 import type { QueryContext } from "./context.ts";
 import { scopeOf } from "./names.ts";
-import { filter, isAmong, keyPart, type Relation, rekey, toStream } from "./relation.ts";
+import { filter, isAmong, isKeyedBy, keyPart, type Relation, rekey, toStream } from "./relation.ts";
 import { callsIn, type NamedItem, nameItems, type Selection } from "./select-items.ts";
 
 export type SelectOptions = Readonly<{
@@ -33,7 +33,10 @@ function partitionBy(relation: Relation, nodes: readonly Expression[], context: 
     if (isAmong(exprs[index], exprs.slice(0, index))) refuse(node, `PARTITION BY has ${printExpression(node)} twice`);
     return keyPart(printExpression(node), exprs[index]);
   });
-  return rekey(input, key, true, context);
+  const rekeyed = rekey(input, key, true, context);
+  if (isKeyedBy(input, exprs)) return rekeyed;
+  const needsValue = exprs.map((expr) => [...columnsRead([expr])].some((index) => input.columns[index].role !== "key"));
+  return { ...rekeyed, node: { ...(rekeyed.node as NodeOfKind<"rekey">), needsValue } };
 }
 
 function withoutAggregates(input: Relation, items: readonly NamedItem[], context: QueryContext): Selection {

@@ -27,6 +27,7 @@ export const CREATE_PROPERTIES: readonly string[] = [
   "WINDOW_SIZE",
   "KEY",
   "SOURCE_CONNECTOR",
+  "SOURCED_BY_CONNECTOR",
 ];
 export const CREATE_AS_PROPERTIES: readonly string[] = SHARED;
 
