@@ -121,8 +121,13 @@ test("an unwrapped column stands alone, and its NULL is a null value", () => {
   expect(codec.write([null])).toBeNull();
 });
 
-test("maps need STRING keys that are not NULL", () => {
+test("a key has the bytes that Java gives it", () => {
+  const codec = codecOf(jsonFormat, columnsOf({ K: STRING }), { unwrapped: true, isKey: true });
+  expect(String(codec.write(["é😀!"]))).toBe('"é\\uD83D\\uDE00!"');
+});
+
+test("maps need STRING keys", () => {
   expect(() => single(arrayOf(mapOf(INTEGER, STRING)))).toThrow(/only supports MAP types with STRING keys/);
-  expect(() => single(mapOf(STRING, STRING)).write([new Map([[null, "a"]])])).toThrow(/NULL key/);
+  expect(String(single(mapOf(STRING, STRING)).write([new Map([[null, "a"]])]))).toContain('{"null":"a"}');
   expect(restJson(new Map([[1, true]]), mapOf(INTEGER, BOOLEAN))).toBe('{"1":true}');
 });

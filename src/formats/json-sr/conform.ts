@@ -38,9 +38,10 @@ function structConformer({ fields }: StructType, variant: Variant): Conformer {
     };
   });
   const written = new Set(members.map(({ property }) => property));
-  const defaults = [...variant.properties].flatMap(([name, shape]) =>
-    written.has(name) || shape.default === undefined ? [] : [[name, shape.default] as const],
-  );
+  const defaults = [...variant.properties].flatMap(([name, shape]) => {
+    const fallback = shape.default === undefined && allowsNull(shape) ? null : shape.default;
+    return written.has(name) || fallback === undefined ? [] : [[name, fallback] as const];
+  });
   const isAlwaysNeeded =
     defaults.length > 0 ||
     members.some(({ name, property }) => name !== property) ||

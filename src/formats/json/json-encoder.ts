@@ -1,8 +1,8 @@
 import { type Code, generateFunction } from "../../codegen/code.ts";
-import type { Field, SqlType } from "../../types/sql-type.ts";
+import { containsType, type Field, type SqlType } from "../../types/sql-type.ts";
 import type { Encoder, Encoding } from "../format.ts";
 import { writeNumberCall } from "../plain-numbers.ts";
-import { closeItems, quoted, writeJsonDouble, writeMapKey, writeString } from "./json-output.ts";
+import { closeItems, escapeSurrogates, quoted, writeJsonDouble, writeMapKey, writeString } from "./json-output.ts";
 
 /** Writes fixed text eight bytes at a time, each piece a constant double. */
 function writeFixed(code: Code, text: string): void {
@@ -68,10 +68,13 @@ function writeValue(code: Code, type: SqlType, value: string): void {
 export function jsonEncoder({ columns, unwrapped, isKey }: Encoding): Encoder {
   if (columns.length === 0 && (isKey || unwrapped)) return () => false;
   return generateFunction<Encoder>(["row", "out"], (code) => {
+    const hasKeyText = isKey && columns.some(({ type }) => containsType(type, ({ kind }) => kind === "STRING"));
+    const start = hasKeyText && code.local("start", "out.length");
     if (unwrapped) {
       code.line("if (row[0] === null) return false;");
       writePresent(code, columns[0].type, "row[0]");
     } else writeFields(code, columns, "row");
+    if (start) code.line(`${code.helper(escapeSurrogates)}(out, ${start});`);
     code.line("return true;");
   });
 }

@@ -1,6 +1,5 @@
 import type { ByteWriter } from "../../bytes/byte-writer.ts";
 import { wordsOf } from "../../bytes/words.ts";
-import { ValueError } from "../../types/value.ts";
 import { TextSpan } from "../format.ts";
 import { writeDouble } from "../plain-numbers.ts";
 
@@ -63,9 +62,19 @@ export function writeString(out: ByteWriter, text: string | TextSpan): void {
   else if (!writePlainText(out, text)) out.utf8(quoted(text));
 }
 
+/** Java writes a character beyond the BMP as two escapes. A key must have the same bytes, to reach the same partition. */
+export function escapeSurrogates(out: ByteWriter, start: number): void {
+  let at = start;
+  while (at < out.length && out.bytes[at] < 0xf0) at++;
+  if (at === out.length) return;
+  const rest = out.bytes.toString("utf8", at, out.length);
+  out.length = at;
+  out.utf8(rest.replace(/[\ud800-\udfff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).toUpperCase()}`));
+}
+
+/** JSON has no null name, so a NULL key is spelled out, as ksqlDB does. */
 export function writeMapKey(out: ByteWriter, key: string | null): void {
-  if (key === null) throw new ValueError("JSON cannot hold a MAP with a NULL key");
-  writeString(out, key);
+  writeString(out, key ?? "null");
   out.byte(0x3a);
 }
 
