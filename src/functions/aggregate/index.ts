@@ -1,4 +1,5 @@
 export * from "./approx-count-distinct.ts";
+export * from "./attr.ts";
 export * from "./by-offset.ts";
 export * from "./collect.ts";
 export * from "./count.ts";
