@@ -72,7 +72,9 @@ const postTopic = z.strictObject({
   keyFormat: format.optional(),
   valueFormat: format.optional(),
   keySchema: schemaText.optional(),
+  keySchemaId: z.int().optional(),
   valueSchema: schemaText.optional(),
+  valueSchemaId: z.int().optional(),
 });
 
 /** Unknown fields are refused, so that a misspelled expectation is never passed over. */

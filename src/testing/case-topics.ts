@@ -8,6 +8,7 @@ import { partitionOf } from "../log/partitioner.ts";
 import type { StoredRecord } from "../log/record-batch.ts";
 import { batchesOf } from "../log/records.ts";
 import type { Layout } from "../planner/catalog.ts";
+import type { Side } from "../planner/statements/encodings.ts";
 import { jsonText } from "../types/json.ts";
 import { ValueError } from "../types/value.ts";
 import type { CaseRecord, CaseTopic } from "./case-file.ts";
@@ -15,6 +16,8 @@ import { difference } from "./compare.ts";
 import { decodePayload, encodePayload, type Payload } from "./payloads.ts";
 import type { Sandbox } from "./sandbox.ts";
 import { fail } from "./test-case.ts";
+
+const FIRST_IMPORT_ID = 1_000_000;
 
 type Found = Omit<CaseRecord, "key" | "value" | "topic"> & Readonly<{ key: Payload; value: Payload }>;
 
@@ -41,34 +44,43 @@ export class CaseTopics {
     private readonly hasInserts: boolean,
   ) {}
 
-  /** Any schema may follow any other here, since a case may bring one for a topic that its query then writes. */
-  async registerSchemas(topics: readonly CaseTopic[]): Promise<void> {
+  /** `formatOf` gives the format of a side for which the topic's entry names none. */
+  async registerSchemas(topic: CaseTopic, formatOf: (side: Side) => string | undefined): Promise<void> {
     const { registry } = this.sandbox;
-    for (const topic of topics) {
-      for (const side of ["key", "value"] as const) {
-        const [text, id] = [topic[`${side}Schema`], topic[`${side}SchemaId`]];
-        if (text === undefined || text === "null") continue;
-        const subject = subjectOf(topic.name, side === "key");
-        await registry.configure(subject, "NONE");
-        const references = [];
-        for (const { name, format, schema } of topic[`${side}SchemaReferences`]) {
-          await registry.register(name, this.schemaOf(format, schema));
-          references.push({ name, subject: name, version: 1 });
-        }
-        const schema = { ...this.schemaOf(topic[`${side}Format`], text), references };
-        const registered =
-          id === undefined ? registry.register(subject, schema) : registry.registerWithId(subject, schema, id);
-        this.schemaIds.set(subject, await registered);
+    for (const side of ["key", "value"] as const) {
+      const format = topic[`${side}Format`] ?? formatOf(side === "key" ? "KEY" : "VALUE");
+      const schema = this.schemaOf(format, topic[`${side}Schema`]);
+      if (!schema) continue;
+      const subject = subjectOf(topic.name, side === "key");
+      // The case may bring a schema for a topic that its query then writes with another.
+      await registry.configure(subject, "NONE");
+      const id = topic[`${side}SchemaId`];
+      const nextId = await this.freeId(1);
+      const imports = topic[`${side}SchemaReferences`];
+      // Imports are numbered after the schema itself, so that a statement can tell which id that has.
+      for (const { name, format, schema } of imports) {
+        const imported = this.schemaOf(format, schema) ?? fail(`The ${format} format has no schemas`);
+        if (!(await registry.latest(name)))
+          await registry.registerWithId(name, imported, await this.freeId(FIRST_IMPORT_ID));
       }
+      const whole = { ...schema, references: imports.map(({ name }) => ({ name, subject: name, version: 1 })) };
+      const isNumbered = id !== undefined || imports.length > 0;
+      this.schemaIds.set(
+        subject,
+        await (isNumbered ? registry.registerWithId(subject, whole, id ?? nextId) : registry.register(subject, whole)),
+      );
     }
   }
 
-  private schemaOf(format: string | undefined, schema: string): Schema {
-    const mapping = this.sandbox.engine.resources.formats.get(format ?? "")?.schemas;
-    return {
-      schemaType: mapping?.schemaType ?? fail(`A topic's schema needs a format with schemas, not ${format}`),
-      schema,
-    };
+  private async freeId(from: number): Promise<number> {
+    return (await this.sandbox.registry.byId(from)) ? this.freeId(from + 1) : from;
+  }
+
+  private schemaOf(format: string | undefined, text: string | undefined): Schema | undefined {
+    const mapping = this.sandbox.engine.resources.formats.get(format === "JSON" ? "JSON_SR" : (format ?? ""))?.schemas;
+    if (!mapping || text === undefined || text === "null") return undefined;
+    // Avro's primitive schemas are JSON strings, such as "int".
+    return { schemaType: mapping.schemaType, schema: /^\w+$/.test(text) ? JSON.stringify(text) : text };
   }
 
   /** As the query that writes the topic has it, or else the first stream or table over it. */

@@ -1,10 +1,10 @@
 /** Runs a case of the JSON format: statements, inputs, and the records or replies that must come of them. */
-import type { Statement } from "../sql/ast-statement.ts";
+import type { Statement, StatementOf } from "../sql/ast-statement.ts";
 import { parseStatement } from "../sql/parser.ts";
 import { splitStatements } from "../sql/script.ts";
 import { SqlError } from "../sql/sql-error.ts";
 import type { Json } from "../types/json.ts";
-import { type JsonCase, readCaseFile } from "./case-file.ts";
+import { type CaseTopic, type JsonCase, readCaseFile } from "./case-file.ts";
 import { CaseTopics } from "./case-topics.ts";
 import { expectSource, expectTopic } from "./post-conditions.ts";
 import { expectResponses, type Post, withServer } from "./responses.ts";
@@ -35,10 +35,17 @@ function stepsOf(statements: readonly string[]): Step[] {
   });
 }
 
+function propertyOf(statement: StatementOf<"createSource"> | undefined, name: string): string | undefined {
+  const literal = statement?.properties.find((property) => property.name.toUpperCase() === name)?.value;
+  return literal?.kind === "string" ? literal.value : undefined;
+}
+
 class CaseRun {
   private readonly topics: CaseTopics;
   private readonly setup: readonly Step[];
   private readonly queries: readonly Step[];
+  private readonly declarations: readonly StatementOf<"createSource">[];
+  private readonly unregistered: Set<CaseTopic>;
   private entities: Json[] = [];
   private readonly answers: Json[][] = [];
 
@@ -51,6 +58,8 @@ class CaseRun {
   ) {
     const firstQuery = steps.findLastIndex(({ isQuery }) => !isQuery) + 1;
     [this.setup, this.queries] = [steps.slice(0, firstQuery), steps.slice(firstQuery)];
+    this.declarations = steps.flatMap(({ statement }) => (statement?.kind === "createSource" ? [statement] : []));
+    this.unregistered = new Set(test.topics);
     this.topics = new CaseTopics(
       sandbox,
       steps.some(({ statement }) => statement?.kind === "insertValues"),
@@ -85,7 +94,27 @@ class CaseRun {
     for (const { statement } of this.setup) if (statement) await sandbox.createTopicOf(statement, usual);
     for (const name of new Set([...test.topics.map(({ name }) => name), ...test.inputs.map(({ topic }) => topic)]))
       await sandbox.createTopic(name, usual(name));
-    await this.topics.registerSchemas(test.topics);
+    const hasIds = test.topics.some(({ keySchemaId, valueSchemaId }) => (keySchemaId ?? valueSchemaId) !== undefined);
+    await this.registerSchemas(
+      ({ name }) => this.post !== undefined || this.declarationOf(name) !== undefined || hasIds,
+    );
+  }
+
+  private declarationOf(topic: string): StatementOf<"createSource"> | undefined {
+    return this.declarations.find(
+      (statement) => (propertyOf(statement, "KAFKA_TOPIC") ?? statement.name.name) === topic,
+    );
+  }
+
+  /** Ids follow the order of the statements, so the schema of a query's output waits until the sources have theirs. */
+  private async registerSchemas(isDue: (topic: CaseTopic) => boolean): Promise<void> {
+    for (const topic of [...this.unregistered].filter(isDue)) {
+      this.unregistered.delete(topic);
+      const statement = this.declarationOf(topic.name) ?? this.declarations[0];
+      await this.topics.registerSchemas(topic, (side) =>
+        (propertyOf(statement, `${side}_FORMAT`) ?? propertyOf(statement, "FORMAT"))?.toUpperCase(),
+      );
+    }
   }
 
   private async runStatements(): Promise<void> {
@@ -95,6 +124,7 @@ class CaseRun {
       return sandbox.settle();
     }
     for (const { sql, statement } of setup) {
+      if (statement?.kind !== "createSource") await this.registerSchemas(() => true);
       await sandbox.execute(sql);
       if (statement?.kind === "insertValues" || statement?.kind === "delete") await sandbox.settle();
     }
@@ -145,11 +175,11 @@ class CaseRun {
 export function jsonCases(text: string): TestCase[] {
   return readCaseFile(text).map(({ name, read }) => ({
     name,
-    async run({ isRest }) {
+    async run({ isRest, properties }) {
       const test = read();
       const steps = stepsOf(test.statements);
       const needsServer = isRest || test.responses || steps.at(-1)?.isQuery;
-      return Sandbox.use(test.properties, !isRest, (sandbox) => {
+      return Sandbox.use({ ...properties, ...test.properties }, !isRest, (sandbox) => {
         const run = (post?: Post): Promise<string> => new CaseRun(test, steps, sandbox, isRest, post).run();
         return needsServer ? withServer(sandbox.engine, run) : run();
       });

@@ -85,6 +85,7 @@ export async function expectTopic(sandbox: Sandbox, expected: ExpectedTopic, lay
   expectFormats(sandbox, `Topic ${name}`, layout, expected);
   for (const side of ["key", "value"] as const) {
     const [wanted, subject] = [expected[`${side}Schema`], subjectOf(name, side === "key")];
+    expectSame(`The schema id of ${subject}`, expected[`${side}SchemaId`], layout[side].writerSchemaId);
     if (wanted === undefined) continue;
     const { schema, schemaType } = (await sandbox.registry.latest(subject)) ?? fail(`There is no subject ${subject}`);
     const words = (text: string): string => text.trim().replace(/\s+/g, " ");

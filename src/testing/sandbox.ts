@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { processingLogTopic } from "../engine/configuration.ts";
+import { type EngineOptions, processingLogTopic } from "../engine/configuration.ts";
 import { Engine } from "../engine/engine.ts";
 import { RequestError } from "../engine/errors.ts";
 import type { Session } from "../engine/session.ts";
@@ -38,6 +38,7 @@ export class Sandbox {
   private constructor(
     readonly engine: Engine,
     private readonly failure: AbortSignal,
+    private readonly dataDirectory: string,
   ) {
     this.session = engine.session();
   }
@@ -48,26 +49,41 @@ export class Sandbox {
     usesOnePartition: boolean,
     work: (sandbox: Sandbox) => Promise<Result>,
   ): Promise<Result> {
+    const sandbox = await Sandbox.open(properties, { usesOnePartition });
+    try {
+      return await work(sandbox).catch((error) => sandbox.explain(error));
+    } finally {
+      await sandbox.close();
+    }
+  }
+
+  static async open(
+    properties: Readonly<Record<string, string>>,
+    options: Pick<EngineOptions, "usesOnePartition" | "injected">,
+  ): Promise<Sandbox> {
     const dataDirectory = mkdtempSync(join(tmpdir(), "freshet-test-"));
     const failure = new AbortController();
     const error = (_fields: object, message: string): void =>
       failure.abort(new QueryFailure(`A query stopped: ${message}`));
     const given = Object.entries(properties).filter(([name]) => !OUTSIDE.test(name));
-    let engine: Engine | undefined;
     try {
-      engine = await Engine.open({
+      const engine = await Engine.open({
         dataDirectory,
         properties: { ...TEST_DEFAULTS, ...Object.fromEntries(given) },
         logger: { info() {}, warn() {}, error },
         isThrowaway: true,
-        usesOnePartition,
+        ...options,
       });
-      const sandbox = new Sandbox(engine, failure.signal);
-      return await work(sandbox).catch((error) => sandbox.explain(error));
-    } finally {
-      await engine?.close();
+      return new Sandbox(engine, failure.signal, dataDirectory);
+    } catch (error) {
       rmSync(dataDirectory, { recursive: true, force: true });
+      throw error;
     }
+  }
+
+  async close(): Promise<void> {
+    await this.engine.close();
+    rmSync(this.dataDirectory, { recursive: true, force: true });
   }
 
   get registry(): BuiltInRegistry {

@@ -65,8 +65,19 @@ class SqlRun {
       }
       default:
         await this.sandbox.createTopicOf(statement, () => 1);
-        await this.sandbox.execute(sql);
-        return this.sandbox.settle();
+        return this.execute(sql);
+    }
+  }
+
+  /** As in ksqlDB's tool, assertions are about the rows inserted after a query was created, not its backlog. */
+  private async execute(sql: string): Promise<void> {
+    const { sandbox } = this;
+    const { sources } = sandbox.engine.metastore;
+    await sandbox.execute(sql);
+    await sandbox.settle();
+    for (const { name, origin, topic } of sandbox.engine.metastore.sources.values()) {
+      if (origin === "derived" && !sources.has(name) && !this.asserted.has(topic))
+        this.asserted.set(topic, (await sandbox.records(topic))[0].length);
     }
   }
 
@@ -123,8 +134,8 @@ export function sqlCases(text: string, file: string): TestCase[] {
     const expected = [...text.slice(index, end).matchAll(/^[ \t]*--@expected\.(?:error|message):?(.*)$/gm)].at(-1);
     return {
       name: name.trim(),
-      run: () =>
-        Sandbox.use({}, true, async (sandbox) => {
+      run: ({ properties = {} }) =>
+        Sandbox.use(properties, true, async (sandbox) => {
           const run = (): Promise<void> => new SqlRun(sandbox).run(text, own, file);
           return expected ? expectRefusal(run, expected[1].trim()) : run().then(() => "");
         }),

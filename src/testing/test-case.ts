@@ -1,6 +1,8 @@
 export type RunOptions = Readonly<{
   /** Statements go over HTTP, and records to the partition of their key. */
   isRest: boolean;
+  /** Server settings for every case. */
+  properties?: Readonly<Record<string, string>>;
 }>;
 
 /** `run` resolves with the text of an expected refusal, or else "". It rejects if the case fails. */
