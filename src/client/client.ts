@@ -1,4 +1,5 @@
 import { linesOf } from "../bytes/text-lines.ts";
+import type { LogRecord } from "../log/record-batch.ts";
 import type { Entity, ServerInfo } from "./entities.ts";
 import { ServerError } from "./errors.ts";
 import { type QueryStream, readQuery } from "./query-stream.ts";
@@ -96,6 +97,13 @@ export class Client {
   /** As `insertRows`, but each line becomes the value of one record with no key. */
   insertRecords(topic: string, lines: readonly string[], signal?: AbortSignal): Promise<number> {
     return this.store(`/freshet/records/${encodeURIComponent(topic)}`, lines, signal);
+  }
+
+  /** As `insertRows`, but of records as they are to stand in the topic, which is created if need be. */
+  insertKeyedRecords(topic: string, records: readonly LogRecord[], signal?: AbortSignal): Promise<number> {
+    const base64 = (bytes: Buffer | null): string => bytes?.toString("base64") ?? "-";
+    const lines = records.map(({ timestamp, key, value }) => `${timestamp} ${base64(key)} ${base64(value)}`);
+    return this.store(`/freshet/keyed-records/${encodeURIComponent(topic)}`, lines, signal);
   }
 
   /** Drops every connection, those of running queries too. */

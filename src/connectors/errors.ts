@@ -14,3 +14,9 @@ export function causeOf(error: unknown): string {
   const { message, cause, code } = error as NodeJS.ErrnoException;
   return cause instanceof Error ? causeOf(cause) : message || code || String(error);
 }
+
+/** For where there is no statement to point at. */
+export function withHint(error: unknown): string {
+  const { message = "", hint } = error instanceof Error ? (error as ConnectorError) : {};
+  return hint ? `${message}. ${hint}` : message || causeOf(error);
+}

@@ -1,4 +1,7 @@
+import { once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createServer, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
@@ -46,4 +49,12 @@ export async function stateOf(server: { execute(sql: string): Promise<readonly o
   const [described] = await server.execute(`DESCRIBE CONNECTOR ${name};`);
   return (described as { status: { connector: { state: string; worker_id: string; trace?: string } } }).status
     .connector;
+}
+
+/** Serves on a free loopback port until the test ends. Gives its `host:port`. */
+export async function serveHttp(listener: RequestListener) {
+  const server = createServer(listener).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `127.0.0.1:${(server.address() as AddressInfo).port}`;
 }

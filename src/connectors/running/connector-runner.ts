@@ -3,7 +3,7 @@ import { FencedError, OffsetOutOfRangeError } from "../../log/log.ts";
 import { Wakeup } from "../../log/wakeup.ts";
 import { type ConnectorSettings, configure, scrubbed } from "../configure.ts";
 import type { Host } from "../connector.ts";
-import { ConnectorError, causeOf } from "../errors.ts";
+import { withHint } from "../errors.ts";
 import { createInternalTopic, positionPartitions, type Status, writeStatus } from "./internal-topic.ts";
 import { runSink, sinkInputs } from "./run-sink.ts";
 import { runSource } from "./run-source.ts";
@@ -18,7 +18,7 @@ export type ConnectorSpec = Readonly<{ groupId: string; revision: number; config
 function explain(error: unknown): string {
   if (error instanceof OffsetOutOfRangeError)
     return `${error.message}: input was deleted before the sink read it. To go on, drop the connector and create it again.`;
-  return error instanceof ConnectorError && error.hint ? `${error.message}. ${error.hint}` : causeOf(error);
+  return withHint(error);
 }
 
 /**

@@ -1,7 +1,10 @@
 /** Bulk loading, for `freshet load`: one request's lines are stored up to the first bad one. */
 import { checkTopicName, checkWritable } from "../../engine/statements/topics.ts";
+import { scalarFromText } from "../../formats/scalar-text.ts";
+import { partitionOf } from "../../log/partitioner.ts";
 import type { AddressedRecord } from "../../log/records.ts";
 import { refuse } from "../../sql/sql-error.ts";
+import { BYTES } from "../../types/sql-type.ts";
 import { ValueError } from "../../types/value.ts";
 import { errorBody, statusOf } from "../error-replies.ts";
 import { bytesOf, type Call, type Routes } from "../route.ts";
@@ -64,4 +67,30 @@ async function loadRecords(call: Call): Promise<void> {
   return store(call, body, (value) => ({ topic, partition: 0, key: null, value, timestamp: Date.now() }));
 }
 
-export const loadRoutes: Routes = { "POST /freshet/rows/*": loadRows, "POST /freshet/records/*": loadRecords };
+/** Each line is a timestamp, a key and a value, the last two in base64 or as `-` for null. */
+async function loadKeyedRecords(call: Call): Promise<void> {
+  const { settings, resources } = call.engine;
+  const { log } = resources;
+  const topic = decodeURIComponent(call.rest);
+  const body = await bytesOf(call);
+  checkTopicName(topic);
+  checkWritable(topic, settings);
+  if (!(await log.describeTopic(topic))) await log.createTopic({ name: topic, partitions: 1, cleanupPolicy: "delete" });
+  const partitions = (await log.describeTopic(topic))?.partitions ?? 1;
+  const needsKeys = (await log.topicConfig(topic)).cleanupPolicy.includes("compact");
+  return store(call, body, (line) => {
+    const [timestamp, ...sides] = line.toString("latin1").split(" ", 4);
+    if (sides.length !== 2 || !/^\d{1,15}$/.test(timestamp))
+      throw new ValueError("expected a timestamp, a key and a value");
+    const [key, value] = sides.map((text) => (text === "-" ? null : (scalarFromText(text, BYTES) as Buffer)));
+    if (needsKeys && !key) throw new ValueError(`topic ${topic} is compacted, so its records need keys`);
+    const partition = key ? partitionOf(key, key.length, partitions) : 0;
+    return { topic, partition, key, value, timestamp: Number(timestamp) };
+  });
+}
+
+export const loadRoutes: Routes = {
+  "POST /freshet/rows/*": loadRows,
+  "POST /freshet/records/*": loadRecords,
+  "POST /freshet/keyed-records/*": loadKeyedRecords,
+};
