@@ -29,6 +29,9 @@ function* schedule() {
   }
 }
 
+// Servers end with this process, provided that it exits rather than dies.
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+
 const rig = await Rig.start(values["at-least-once"] ? "at_least_once" : "exactly_once_v2");
 try {
   await Promise.all(rig.seats.slice(0, 3).map((seat) => rig.fill(seat)));
