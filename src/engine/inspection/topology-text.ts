@@ -9,9 +9,9 @@ import { collectResults } from "../../runtime/results.ts";
 import type { World } from "../statements/world.ts";
 
 /** The code is only shown, so it needs no encoders. Those of a query that is not yet created would have no schema. */
-function librariesOf({ environment: { functions, formats, settings } }: World): Libraries {
+function librariesOf({ environment: { functions, formats, settings }, resources }: World): Libraries {
   const mute = [...formats].map(([name, format]) => [name, { ...format, encoder: () => () => false }] as const);
-  return { functions, settings, formats: new Map(mute) };
+  return { functions, settings, formats: new Map(mute), pipelines: resources.pipelines };
 }
 
 function section(heading: string, facts: readonly string[], { sources }: Pipeline): string {
@@ -19,8 +19,7 @@ function section(heading: string, facts: readonly string[], { sources }: Pipelin
   return [heading, ...facts.map((fact) => `  ${fact}`), "  Generated code:", code].join("\n");
 }
 
-export function persistentTopology({ plan, groupId }: PlacedPlan, world: World): string {
-  const libraries = librariesOf(world);
+function stagesText({ plan, groupId }: PlacedPlan, libraries: Libraries): string {
   const { exchanges } = compilePlan(plan, libraries);
   const sections = stagesOf(plan).map((stage) => {
     const reads = new Set(stage.leaves.map((leaf) => topicOf(leaf, groupId)));
@@ -36,6 +35,15 @@ export function persistentTopology({ plan, groupId }: PlacedPlan, world: World):
     return section(`Stage ${stage.index}: ${counted(plannedTasks(stage), "task")}`, facts, pipeline);
   });
   return sections.join("\n\n");
+}
+
+/** A query whose extension is gone or changed must still be described, since that shows its error. */
+export function persistentTopology(placed: PlacedPlan, world: World): string {
+  try {
+    return stagesText(placed, librariesOf(world));
+  } catch (error) {
+    return `This server cannot run the query. ${(error as Error).message}`;
+  }
 }
 
 export function transientTopology(plan: TransientPlan, world: World): string {

@@ -1,0 +1,32 @@
+import { fromPlainRow, isRecord } from "../extensions/plain-values.ts";
+import { didYouMean } from "../types/nearest-name.ts";
+import { type Field, TIMESTAMP } from "../types/sql-type.ts";
+import { type Row, ValueError } from "../types/value.ts";
+import { BAD_REQUEST, FreshetError } from "./error.ts";
+
+/** Gives each row a value for each of `columns`, and then its timestamp. Refuses what would be lost. */
+export function rowsToInsert(given: Iterable<object>, columns: readonly Field[], nowMs = Date.now()): Row[] {
+  const fields = [...columns, { name: "ROWTIME", type: TIMESTAMP }];
+  const names = new Set(fields.map(({ name }) => name));
+  const convert = (object: object): Row => {
+    const written = isRecord(object) ? Object.keys(object) : [];
+    const meant = written.map((name) => (names.has(name) ? name : name.toUpperCase()));
+    const unknown = meant.find((name) => !names.has(name));
+    if (unknown !== undefined)
+      throw new ValueError(`there is no column ${unknown}. ${didYouMean(unknown, names) ?? ""}`);
+    if (new Set(meant).size < meant.length) throw new ValueError("two properties name the same column");
+    const row = fromPlainRow(object, fields);
+    const time = (row.pop() ?? nowMs) as number;
+    if (!(new Date(time).getTime() >= 0)) throw new ValueError("ROWTIME must be between the years 1970 and 275760");
+    return [...row, time];
+  };
+  if (!(Symbol.iterator in given)) throw new FreshetError("insert takes a list of rows", BAD_REQUEST);
+  return Array.from(given, (object, index) => {
+    try {
+      return convert(object);
+    } catch (error) {
+      if (!(error instanceof ValueError)) throw error;
+      throw new FreshetError(`The row at index ${index} cannot be inserted: ${error.message}`.trim(), BAD_REQUEST);
+    }
+  });
+}
