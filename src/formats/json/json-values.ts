@@ -1,5 +1,5 @@
 import { parseDecimal, type Rounding, rescale } from "../../types/decimal.ts";
-import { type Json, JsonNumber, jsonText } from "../../types/json.ts";
+import { type Json, JsonNumber, jsonText, parseJson } from "../../types/json.ts";
 import { type Field, type SqlType, typeText } from "../../types/sql-type.ts";
 import { type Value, ValueError } from "../../types/value.ts";
 import { fitWhole, inField, scalarFromText, WHOLE_RANGES } from "../scalar-text.ts";
@@ -20,6 +20,12 @@ function kindOf(json: Present): string {
   return Array.isArray(json) ? "array" : typeof json;
 }
 
+/** A key that has no plain text form is written as its JSON. */
+function convertKey(key: string, type: SqlType, dialect: JsonDialect): Value {
+  const isJson = type.kind === "BOOLEAN" || type.kind === "ARRAY" || type.kind === "MAP" || type.kind === "STRUCT";
+  return isJson ? convertJson(parseJson(key), type, dialect) : scalarFromText(key, type);
+}
+
 function convertPresent(json: Present, type: SqlType, dialect: JsonDialect): Value | undefined {
   switch (type.kind) {
     case "ARRAY":
@@ -27,7 +33,7 @@ function convertPresent(json: Present, type: SqlType, dialect: JsonDialect): Val
     case "MAP":
       if (!(json instanceof Map)) return undefined;
       return new Map(
-        Array.from(json, ([key, item]) => [scalarFromText(key, type.key), convertJson(item, type.value, dialect)]),
+        Array.from(json, ([key, item]) => [convertKey(key, type.key, dialect), convertJson(item, type.value, dialect)]),
       );
     case "STRUCT":
       return json instanceof Map ? convertFields(json, type.fields, dialect) : undefined;
