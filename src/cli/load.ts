@@ -11,7 +11,9 @@ export function registerLoad(program: Command): void {
     .option("--server <URL>", "default: $FRESHET_SERVER or http://127.0.0.1:8088")
     .option("--topic <TOPIC>", "write each line, as it is, to this topic")
     .option("--skip <N>", "leave out the first N rows, to go on after a failure", wholeNumber, 0)
-    .addOption(new Option("--format <FORMAT>", "default: by the first character").choices(["json", "csv"]))
+    .addOption(
+      new Option("--format <FORMAT>", "default: by the file's extension or first character").choices(["json", "csv"]),
+    )
     .option("--encoding <NAME>", "such as utf-16le or windows-1252", "utf-8")
     .option("--ignore-unknown", "load even if a field matches no column while a column has no field")
     .option("--delimiter <CHARACTER>", "of CSV, or TAB (default: the header's)")

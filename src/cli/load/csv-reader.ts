@@ -4,8 +4,9 @@ import { counted } from "../output/text.ts";
 import { bestHeader, type CsvHeader, noHeader } from "./csv-header.ts";
 import { type CsvRecord, CsvRecords } from "./csv-records.ts";
 import { FieldNames, listOfNames } from "./names.ts";
+import { PendingRows } from "./pending-rows.ts";
 import { type Emit, InputError, type Notice, quoted, type ReadOptions, type RowReader } from "./rows.ts";
-import { memberName, rowError, ValueReader } from "./values.ts";
+import { memberName, ValueReader } from "./values.ts";
 
 /** A header that is not plainly whole is chosen only after this much, in case a better line follows. */
 const SEARCHED_CHARACTERS = 256 * 1024;
@@ -16,6 +17,7 @@ type Context = Readonly<{ names: FieldNames; options: ReadOptions; emit: Emit; n
 class CsvBody {
   private readonly records: CsvRecords;
   private readonly values: ValueReader;
+  private readonly pending: PendingRows;
   private readonly fields: (Field | undefined)[];
   private readonly members: string[];
   /** A row may stop short of trailing delimiters in the header, but of no column. */
@@ -28,6 +30,7 @@ class CsvBody {
   ) {
     const { names, options, notice } = context;
     this.records = new CsvRecords(header);
+    this.pending = new PendingRows(context.emit);
     this.values = new ValueReader(options, notice, header.delimiter !== ";");
     this.fields = header.titles.map((title) => names.find(title));
     this.members = this.fields.map((field) => (field ? memberName(field) : ""));
@@ -40,13 +43,8 @@ class CsvBody {
   }
 
   async read(piece?: string): Promise<void> {
-    const { fields, values } = this;
-    const records = await this.records.read(piece);
-    for (const [index, field] of fields.entries()) {
-      if (field && field.type.kind !== "STRING")
-        for (const { cells } of records) values.observe(cells[index] ?? "", field.type);
-    }
-    for (const record of records) this.take(record);
+    for (const record of await this.records.read(piece)) this.take(record);
+    this.pending.convert(this.records.failure ? undefined : piece);
     if (this.records.failure) throw this.records.failure;
   }
 
@@ -55,7 +53,7 @@ class CsvBody {
     const { names, notice } = this.context;
     const twice = fields.find((field, index) => field && fields.indexOf(field) < index);
     if (twice) throw new ValueError(`the header names ${twice.name} twice`);
-    values.line = header.line;
+    values.at(header.line);
     for (const title of header.titles)
       if (title && !names.find(title)) values.leaveOut(title, "", names, header.titles);
     if (header.above.length > 0) {
@@ -73,19 +71,17 @@ class CsvBody {
     if (cells.every((cell) => cell.trim() === "")) return;
     if (this.width > 1 && this.header.titles.every((title, index) => title === (cells[index] ?? "").trim())) {
       notice("repeated", `line ${line} repeats the header, and is left out`);
-    } else if (this.seen++ < options.skip) emit(undefined);
-    else {
-      this.values.line = line;
-      try {
-        emit({ line, text: this.rowText(cells, line) });
-      } catch (error) {
-        throw rowError(error, line);
-      }
+      return;
     }
+    // Skipped rows are observed too, so that a load that goes on reads numbers and dates as it did before.
+    for (const [index, field] of this.fields.entries()) this.values.observe(cells[index] ?? "", field?.type);
+    if (this.seen++ < options.skip) emit(undefined);
+    else this.pending.add({ line, convert: () => this.rowText(cells, line) });
   }
 
   private rowText(cells: readonly string[], line: number): string {
-    const { fields, values, width } = this;
+    const { fields, width } = this;
+    const values = this.values.at(line);
     const { titles, delimiter } = this.header;
     const { names, options } = this.context;
     const filled = cells.findLastIndex((cell) => cell.trim() !== "") + 1;

@@ -2,8 +2,9 @@ import { locate } from "../../sql/diagnostic.ts";
 import { type Json, parseJson } from "../../types/json.ts";
 import type { Field } from "../../types/sql-type.ts";
 import { type JsonPiece, JsonSplitter } from "./json-splitter.ts";
+import { PendingRows } from "./pending-rows.ts";
 import { type Emit, InputError, type Notice, type ReadOptions, type RowReader } from "./rows.ts";
-import { rowError, ValueReader } from "./values.ts";
+import { ValueReader } from "./values.ts";
 
 function objectOf({ text, line, column }: JsonPiece): Map<string, Json> {
   let json: Json;
@@ -21,15 +22,25 @@ function objectOf({ text, line, column }: JsonPiece): Map<string, Json> {
 
 export function jsonReader(columns: readonly Field[], options: ReadOptions, emit: Emit, notice: Notice): RowReader {
   const values = new ValueReader(options, notice);
-  let skipped = 0;
-  return new JsonSplitter((piece) => {
-    if (skipped++ < options.skip) return emit(undefined);
+  const names = values.namesOf(columns);
+  const pending = new PendingRows(emit);
+  let seen = 0;
+  const splitter = new JsonSplitter((piece) => {
+    if (seen++ < options.skip) return emit(undefined);
     const { line } = piece;
-    values.line = line;
-    try {
-      emit({ line, text: values.fromObject(objectOf(piece), columns) });
-    } catch (error) {
-      throw rowError(error, line);
-    }
+    const members = objectOf(piece);
+    for (const [name, json] of members) if (typeof json === "string") values.observe(json, names.find(name)?.type);
+    pending.add({ line, convert: () => values.at(line).fromObject(members, columns) });
   });
+  const read = (piece?: string): void => {
+    try {
+      if (piece === undefined) splitter.end();
+      else splitter.read(piece);
+    } catch (error) {
+      pending.convert();
+      throw error;
+    }
+    pending.convert(piece);
+  };
+  return { read, end: read };
 }

@@ -1,9 +1,14 @@
 /** Numbers as people and spreadsheets write them. */
 import { ValueError } from "../../types/value.ts";
+import { AmbiguityError } from "./rows.ts";
 
 type Mark = "point" | "comma";
 
-const GROUP = "[ '’\u00a0\u202f\u2009]";
+const GROUP = "[ '’]";
+/** Accountants write a minus as brackets, or at the end. */
+const NEGATIVE = /^[-−](.*)$|^\((.*)\)$|^(.*)-$/;
+/** Most numbers: a point that cannot be grouping thousands, and nothing to tidy. */
+const PLAIN_FRACTION = /^-?(?:0|[1-9]\d*)\.(?:\d\d?|\d{4,})$/;
 const spelling = (group: string, mark: string): RegExp =>
   new RegExp(
     `^(?=${mark}?\\d)(\\d*|[1-9]\\d{0,2}(?:${group}\\d{3})+|[1-9]\\d{0,2}(?:${GROUP}\\d{3})+)(?:${mark}(\\d*))?([eE][+-]?\\d+)?$`,
@@ -11,12 +16,16 @@ const spelling = (group: string, mark: string): RegExp =>
 const SPELLINGS = { point: spelling(",", "\\."), comma: spelling("\\.", ",") };
 
 /** The number in JSON's spelling, if the text is one under this decimal mark. */
-function readWith(mark: Mark, text: string): string | undefined {
-  const match = SPELLINGS[mark].exec(text.replace(/^[+\-−]/, ""));
+function readWith(mark: Mark, written: string): string | undefined {
+  if (PLAIN_FRACTION.test(written)) return mark === "point" ? written : undefined;
+  // Wide digits and fixed spaces become plain ones.
+  const text = written.replace(/[\uff01-\uff5e\p{Zs}]/gu, (character) => character.normalize("NFKC"));
+  const negated = NEGATIVE.exec(text)?.slice(1).join("");
+  const match = SPELLINGS[mark].exec(negated ?? text.replace(/^\+/, ""));
   if (!match) return undefined;
   const [, whole, fraction, exponent = ""] = match;
   const digits = whole.replace(/\D/g, "").replace(/^0+/, "") || "0";
-  return `${/^[-−]/.test(text) ? "-" : ""}${digits}${fraction ? `.${fraction}` : ""}${exponent}`;
+  return `${negated ? "-" : ""}${digits}${fraction ? `.${fraction}` : ""}${exponent}`;
 }
 
 /** `1,234` is read as the option says, or else as the input's other numbers show. It is never guessed. */
@@ -44,6 +53,6 @@ export class NumberReader {
     const { marksSeen } = this;
     if (marksSeen.size === 1) return marksSeen.has("point") ? point : comma;
     if (marksSeen.size === 0 && this.prefersPoint && (isWhole || !text.includes(","))) return point;
-    throw new ValueError(`may mean ${point} or ${comma}. Say which with --decimal point or --decimal comma`);
+    throw new AmbiguityError(`may mean ${point} or ${comma}. Say which with --decimal point or --decimal comma`);
   }
 }

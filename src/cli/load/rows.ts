@@ -1,4 +1,5 @@
 /** What the readers of the input give, and how they refuse it. */
+import { ValueError } from "../../types/value.ts";
 
 /** A row as the server takes it, with the line of the input on which it starts. */
 export type InputRow = Readonly<{ line: number; text: string }>;
@@ -29,6 +30,20 @@ export interface RowReader {
 
 /** Above any record that Kafka is commonly set up to take. */
 export const MAX_ROW_CHARACTERS = 8 * 2 ** 20;
+
+/** A value that has two readings. */
+export class AmbiguityError extends ValueError {}
+
+/** A value that does not fit; `path` names its column, and the fields down to it. */
+export class FieldError extends ValueError {
+  constructor(
+    readonly path: string,
+    message: string,
+    cause?: ValueError,
+  ) {
+    super(message, { cause });
+  }
+}
 
 export class InputError extends Error {
   constructor(

@@ -1,4 +1,5 @@
 import { createReadStream, fstatSync, openSync } from "node:fs";
+import { extname } from "node:path";
 import { addAbortSignal, type Readable } from "node:stream";
 import { type ConnectionFlags, connect } from "../connect.ts";
 import { interruptibly } from "../interruption.ts";
@@ -15,6 +16,13 @@ type Flags = ConnectionFlags & ReadOptions & Readonly<{ server?: string; encodin
 type Input = Readonly<{ title: string; bytes: Readable; size?: number }>;
 
 const MAX_NOTICES = 50;
+const FORMATS_BY_EXTENSION = new Map<string, ReadOptions["format"]>([
+  [".csv", "csv"],
+  [".tsv", "csv"],
+  [".json", "json"],
+  [".jsonl", "json"],
+  [".ndjson", "json"],
+]);
 
 function openInput(path = "-"): Input {
   const fd = path === "-" ? 0 : openSync(path, "r");
@@ -70,7 +78,7 @@ async function load(input: Input, target: Target, flags: Flags, interruption: Ab
 /** `freshet load`. */
 export async function runLoad(wanted: TargetName, path: string | undefined, flags: Flags): Promise<void> {
   const input = openInput(path);
-  const format = flags.format ?? (/\.[ct]sv$/i.test(path ?? "") ? "csv" : undefined);
+  const format = flags.format ?? FORMATS_BY_EXTENSION.get(extname(path ?? "").toLowerCase());
   const client = await connect(flags.server, flags);
   try {
     const target = await openTarget(client, wanted);

@@ -1,6 +1,7 @@
 /** Dates and times as people and spreadsheets write them. Each function throws `ValueError`. */
 import { DAY_MS, parseDate, parseTime } from "../../types/time.ts";
 import { ValueError } from "../../types/value.ts";
+import { AmbiguityError } from "./rows.ts";
 
 type Order = "dmy" | "mdy";
 
@@ -82,6 +83,8 @@ export class DateReader {
     if (this.ordersSeen.size === 1) return [...this.ordersSeen][0];
     // Only those who put the day first write dots.
     if (this.ordersSeen.size === 0 && separator === ".") return "dmy";
-    throw new ValueError("may have the day or the month first. Say which with --date-order dmy or --date-order mdy");
+    throw new AmbiguityError(
+      "may have the day or the month first. Say which with --date-order dmy or --date-order mdy",
+    );
   }
 }

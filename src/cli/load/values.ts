@@ -5,7 +5,7 @@ import { type Field, isNumeric, type SqlType } from "../../types/sql-type.ts";
 import { ValueError } from "../../types/value.ts";
 import { FieldNames } from "./names.ts";
 import { NumberReader } from "./numbers.ts";
-import { InputError, type Notice, quoted, type ReadOptions } from "./rows.ts";
+import { FieldError, type Notice, quoted, type ReadOptions } from "./rows.ts";
 import { DateReader, readTime } from "./times.ts";
 
 const PLAIN_WHOLE = /^(?:0|-?[1-9]\d*)$/;
@@ -17,16 +17,6 @@ const BOOLEANS = new Map([
 ]);
 const MAX_UNKNOWN_NAMES = 10_000;
 
-/** A value that does not fit; `path` names its column, and the fields down to it. */
-export class FieldError extends ValueError {
-  constructor(
-    readonly path: string,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
 /** The server folds a name to upper case unless it is quoted. */
 export function memberName({ name }: Field): string {
   return `${JSON.stringify(name === name.toUpperCase() ? name : `\`${name}\``)}:`;
@@ -35,7 +25,7 @@ export function memberName({ name }: Field): string {
 /** Turns values into JSON text. What it passes on unchanged, the server checks. Its methods throw `ValueError`. */
 export class ValueReader {
   /** Of the row being read, for notices. */
-  line = 0;
+  private line = 0;
   private readonly numbers: NumberReader;
   private readonly dates: DateReader;
   private readonly structs = new Map<readonly Field[], FieldNames>();
@@ -50,8 +40,20 @@ export class ValueReader {
     this.dates = new DateReader(options.dateOrder);
   }
 
+  at(line: number): this {
+    this.line = line;
+    return this;
+  }
+
+  namesOf(fields: readonly Field[]): FieldNames {
+    const names = this.structs.get(fields) ?? new FieldNames(fields);
+    this.structs.set(fields, names);
+    return names;
+  }
+
   /** Learns the input's spelling of numbers and dates. */
-  observe(text: string, type: SqlType): void {
+  observe(text: string, type: SqlType | undefined): void {
+    if (!type) return;
     if (type.kind === "DATE" || type.kind === "TIMESTAMP") this.dates.observe(text.trim());
     else if (isNumeric(type) && !PLAIN_WHOLE.test(text)) this.numbers.observe(text.trim());
   }
@@ -59,20 +61,21 @@ export class ValueReader {
   fromText(written: string, type: SqlType, path: string): string {
     if (type.kind === "STRING") return JSON.stringify(written);
     const text = written.trim();
+    if (NO_VALUE.test(text)) {
+      if (text) this.notice(`null ${path}`, `line ${this.line}: ${quoted(text)} in ${path} is loaded as NULL`);
+      return "null";
+    }
     try {
-      return NO_VALUE.test(text) ? "null" : this.parse(text, type, path);
+      return this.parse(text, type, path);
     } catch (error) {
       throw error instanceof ValueError && !(error instanceof FieldError)
-        ? new FieldError(path, `${quoted(text)} ${error.message}`)
+        ? new FieldError(path, `${quoted(text)} ${error.message}`, error)
         : error;
     }
   }
 
   fromJson(json: Json, type: SqlType, path: string): string {
-    if (typeof json === "string") {
-      this.observe(json, type);
-      return this.fromText(json, type, path);
-    }
+    if (typeof json === "string") return this.fromText(json, type, path);
     if (json instanceof JsonNumber) {
       if (type.kind === "TIMESTAMP" && this.options.epochUnit === "s") return this.fromText(json.text, type, path);
       return type.kind === "DECIMAL" ? this.decimal(json.text, type.scale, path) : json.text;
@@ -90,8 +93,7 @@ export class ValueReader {
 
   /** A row, or with a `prefix` a struct. */
   fromObject(members: Map<string, Json>, fields: readonly Field[], prefix = ""): string {
-    const names = this.structs.get(fields) ?? new FieldNames(fields);
-    this.structs.set(fields, names);
+    const names = this.namesOf(fields);
     const filled = new Set<Field>();
     let text = "";
     for (const [name, json] of members) {
@@ -185,10 +187,4 @@ export class ValueReader {
 
 function refuse(message: string): never {
   throw new ValueError(message);
-}
-
-/** Places a value's error in the input. */
-export function rowError(error: unknown, line: number): unknown {
-  if (!(error instanceof ValueError)) return error;
-  return new InputError(error.message, { line, column: error instanceof FieldError ? error.path : undefined });
 }

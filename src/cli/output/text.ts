@@ -1,5 +1,5 @@
 /** Text as a terminal shows it. */
-import stringWidth from "string-width";
+import { createRequire } from "node:module";
 
 /** Control characters, and those that reorder or break the line around them. */
 const UNSAFE = /[\p{Cc}\u2028\u2029\u202a-\u202e\u2066-\u2069]/gu;
@@ -10,7 +10,13 @@ const SHORT_ESCAPES = new Map([
 ]);
 const PLAIN = /^[ -~]*$/;
 
+/** Text with none of these has one character for each code point. */
+const JOINING = /[\p{M}\p{Cf}\p{Emoji_Modifier}\p{Regional_Indicator}\u1100-\u11ff\u0e33\u0eb3\uff9e\uff9f]/u;
+const MAX_REMEMBERED_WIDTHS = 50_000;
+
 let segmenter: Intl.Segmenter | undefined;
+let stringWidth: ((text: string) => number) | undefined;
+const widths = new Map<string, number>();
 
 /** Writes unsafe characters as JSON does, so that JSON text stays valid. */
 export function visible(text: string): string {
@@ -25,13 +31,21 @@ export function visibleLines(text: string): string {
   return text.split(/\r?\n/).map(visible).join("\n");
 }
 
+/** The library is slow to load and to ask, and plain text needs neither. */
+function graphemeWidth(grapheme: string): number {
+  stringWidth ??= createRequire(import.meta.url)("string-width").default as (text: string) => number;
+  const width = widths.get(grapheme) ?? stringWidth(grapheme);
+  if (widths.size < MAX_REMEMBERED_WIDTHS) widths.set(grapheme, width);
+  return width;
+}
+
 export function widthOf(text: string): number {
-  return PLAIN.test(text) ? text.length : stringWidth(text);
+  return PLAIN.test(text) ? text.length : graphemesOf(text).reduce((sum, grapheme) => sum + graphemeWidth(grapheme), 0);
 }
 
 /** The characters as a reader sees them. */
 export function graphemesOf(text: string): string[] {
-  if (PLAIN.test(text)) return [...text];
+  if (!JOINING.test(text)) return [...text];
   segmenter ??= new Intl.Segmenter();
   const graphemes: string[] = [];
   // The segmenter takes quadratic time, so it gets the text in slices, each starting at the last one's final character.
