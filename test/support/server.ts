@@ -17,6 +17,8 @@ export type ServerOptions = Readonly<{
   dataDirectory?: string;
   /** Null leaves the address to the settings. */
   listen?: string | null;
+  /** The program, if it is not the checkout's. */
+  main?: string;
 }>;
 
 export type RunningServer = Awaited<ReturnType<typeof startServer>>;
@@ -30,7 +32,7 @@ export async function startServer(options: ServerOptions = {}) {
     .join(" ");
   const child = spawn(
     process.execPath,
-    [MAIN, "server", "--data-dir", dataDirectory, ...(listen ? ["--listen", listen] : []), ...args],
+    [options.main ?? MAIN, "server", "--data-dir", dataDirectory, ...(listen ? ["--listen", listen] : []), ...args],
     { env: { ...process.env, KSQL_OPTS, ...options.env }, stdio: ["ignore", "pipe", "pipe"] },
   );
   const killWithUs = () => child.kill("SIGKILL");
