@@ -9,6 +9,7 @@ import { Connectors, Queries, Streams, Tables, Topics } from "./lists/lists.tsx"
 import { Navigation } from "./navigation.tsx";
 import { route, type View } from "./state/route.ts";
 import { announcement, useStore } from "./state/store.ts";
+import { ErrorBoundary } from "./ui/error-boundary.tsx";
 import { capitalized } from "./ui/format.ts";
 import { Notice } from "./ui/states.tsx";
 
@@ -69,7 +70,9 @@ export function App(): ReactNode {
       <Navigation view={view} serverNames={[...new Set([...names, name])]} />
       <main key={name} className="column">
         <Disconnected server={server} />
-        <Shown />
+        <ErrorBoundary key={view}>
+          <Shown />
+        </ErrorBoundary>
       </main>
       <Announcement />
     </ServerContext>

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { useResource } from "./api/resource.ts";
+import { useGlance, useResource } from "./api/resource.ts";
 import { useServer } from "./api/server.ts";
 import { go, hrefOf, type View } from "./state/route.ts";
 import { switchTheme } from "./state/theme.ts";
@@ -26,13 +26,13 @@ function Connection(): ReactNode {
 
 export function Navigation({ view, serverNames }: { view: View; serverNames: readonly string[] }): ReactNode {
   const server = useServer();
-  const { data: sources } = useResource(server.sources);
+  const sources = useGlance(server.sources);
   const counts = new Map<View, number | undefined>([
     ["streams", sources?.filter(({ type }) => type === "STREAM").length],
     ["tables", sources?.filter(({ type }) => type === "TABLE").length],
-    ["queries", useResource(server.queries).data?.length],
-    ["topics", useResource(server.topics).data?.length],
-    ["connectors", useResource(server.connectors).data?.length],
+    ["queries", useGlance(server.queries)?.length],
+    ["topics", useGlance(server.topics)?.length],
+    ["connectors", useGlance(server.connectors)?.length],
   ]);
   const link = (target: View): ReactNode => (
     <a

@@ -1,20 +1,27 @@
 import type { QueryDescription } from "./entities.ts";
 
-/** A rate over a longer gap than this would not describe the present. */
-const MAX_SAMPLE_GAP_MS = 30_000;
+/** A rate over a shorter gap would be noise, and over a longer one would not describe the present. */
+const [MIN_SAMPLE_GAP_MS, MAX_SAMPLE_GAP_MS] = [1000, 30_000];
 
 export type Query = QueryDescription &
   Readonly<{
     status: string;
-    consumed: number;
     lag?: number;
     dropped?: number;
     /** Absent until two readings have been taken. */
     recordsPerSecond?: number;
-    readAtMs: number;
+    sample: Readonly<{ consumed: number; atMs: number }>;
   }>;
 
 const sum = (counts: readonly number[]): number => counts.reduce((total, count) => total + count, 0);
+
+function rateSince(previous: Query | undefined, sample: Query["sample"]): Pick<Query, "sample" | "recordsPerSecond"> {
+  if (!previous) return { sample };
+  const gapMs = sample.atMs - previous.sample.atMs;
+  if (gapMs < MIN_SAMPLE_GAP_MS) return { sample: previous.sample, recordsPerSecond: previous.recordsPerSecond };
+  if (gapMs > MAX_SAMPLE_GAP_MS) return { sample };
+  return { sample, recordsPerSecond: (Math.max(0, sample.consumed - previous.sample.consumed) * 1000) / gapMs };
+}
 
 /** A ksqlDB server reports no counters, so its figures come from committed offsets. */
 export function withStatus(description: QueryDescription, previous: Query | undefined): Query {
@@ -27,11 +34,6 @@ export function withStatus(description: QueryDescription, previous: Query | unde
   // `state` says RUNNING of a paused query.
   const hostStates = Object.values(ksqlHostQueryStatus);
   const status = ["PAUSED", "ERROR", "UNRESPONSIVE"].find((name) => hostStates.includes(name)) ?? state ?? "RUNNING";
-  const readAtMs = performance.now();
-  const recordsPerSecond =
-    previous && readAtMs - previous.readAtMs < MAX_SAMPLE_GAP_MS
-      ? (Math.max(0, consumed - previous.consumed) * 1000) / (readAtMs - previous.readAtMs)
-      : undefined;
   const dropped = freshet && sum(Object.values(freshet.drops));
-  return { ...description, status, consumed, lag, dropped, recordsPerSecond, readAtMs };
+  return { ...description, status, lag, dropped, ...rateSince(previous, { consumed, atMs: performance.now() }) };
 }

@@ -27,7 +27,7 @@ function functionDocs({ name, description, functions }: FunctionDescription): HT
     return element("code", `${name}(${parameters.join(", ")}) → ${signature.returnType}`);
   });
   const docs = element("div", "");
-  docs.append(element("p", description), ...signatures);
+  docs.append(element("p", description.replaceAll("`", "")), ...signatures);
   return docs;
 }
 

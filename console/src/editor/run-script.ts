@@ -1,4 +1,5 @@
 import type { Statement } from "../../../src/sql/ast-statement.ts";
+import { renderDiagnostic } from "../../../src/sql/diagnostic.ts";
 import type { Span } from "../../../src/sql/sql-error.ts";
 import { type Json, parseJson } from "../../../src/types/json.ts";
 import { endpointOf, type RequestBody, request, ServerError } from "../api/request.ts";
@@ -55,11 +56,12 @@ async function runStatements(
       : (thrown as Error).message;
     const error = thrown instanceof ServerError && !signal.aborted ? thrown : new ServerError({ message });
     const done = parseJson(JSON.stringify(error.body.entities ?? [])) as Json[];
-    replace([...entityResults(sql, done.length, done), pending]);
-    pending.end("failed", error);
+    const failed = new Result("statement", pending.title, sql);
+    failed.end("failed", error);
+    replace([...entityResults(sql, done.length, done), failed]);
     return error;
   } finally {
-    await server.refresh();
+    void server.refresh();
   }
 }
 
@@ -67,7 +69,7 @@ async function runQuery(
   workspace: Workspace,
   kind: ResultKind,
   sql: string,
-  signal: AbortSignal,
+  run: AbortController,
 ): Promise<ServerError | undefined> {
   const { server } = workspace;
   const statement = tryParse(sql, new Map(workspace.variables.value));
@@ -75,12 +77,20 @@ async function runQuery(
     kind === "push" && statement?.kind === "query"
       ? keyColumnsOf(statement.query, server.sources.value.data ?? [], columns)
       : undefined;
+  const body = bodyOf(workspace, sql);
   const result = new Result(kind, oneLine(sql), sql);
   workspace.close((earlier) => earlier.isLive && earlier.sql === sql);
   workspace.show(result);
-  result.open(server.name, bodyOf(workspace, sql), keysOf);
-  signal.addEventListener("abort", () => result.end("stopped"));
-  return (await result.settled()).error;
+  const stop = (): void => result.end("stopped");
+  const settled = result.settled();
+  run.signal.addEventListener("abort", stop);
+  // Its source may have been created by the step before.
+  if (kind === "push") await server.sources.reading;
+  result.open(server.name, body, keysOf);
+  const { phase, error } = await settled;
+  run.signal.removeEventListener("abort", stop);
+  if (phase === "stopped") run.abort();
+  return error;
 }
 
 /** Where in `sql` the fault lies. ksqlDB gives at most a line and a column, in its message. */
@@ -92,6 +102,18 @@ function placeOf({ message, body }: ServerError, sql: string): Span {
     .split("\n", Number(line) - 1)
     .reduce((offset, { length }) => offset + length + 1, Number(column) - 1);
   return { start, end: start + (/^\w+/.exec(sql.slice(start))?.[0].length ?? 1) };
+}
+
+/** Underlines the fault, and makes the message count lines as the editor does. */
+function pointAt(workspace: Workspace, text: string, step: Span, error: ServerError): void {
+  const { start, end } = placeOf(error, text.slice(step.start, step.end));
+  const span = { start: step.start + start, end: step.start + end };
+  const { diagnostic } = error.body;
+  const { message, hint = "" } = diagnostic ?? { message: error.message };
+  workspace.refusal.set({ text, ...span, message: `${message}\n${hint}`.trim() });
+  if (!diagnostic) return;
+  const placed = new ServerError({ ...error.body, message: renderDiagnostic(text, { message, hint, span }) });
+  workspace.results.value.all.find(({ progress }) => progress.value.error === error)?.progress.patch({ error: placed });
 }
 
 /** Runs a part of the editor's text in order, up to the first failure. A push query does not hold up what follows. */
@@ -114,17 +136,8 @@ export async function runScript(workspace: Workspace, span: Span): Promise<void>
       const error =
         step.kind === "statement" || step.kind === "session"
           ? await runStatements(workspace, step, sql, run.signal)
-          : await runQuery(workspace, step.kind, sql, run.signal);
-      if (error && Math.floor((error.body.error_code ?? 0) / 100) === 400) {
-        const { start, end } = placeOf(error, sql);
-        const { message, hint = "" } = error.body.diagnostic ?? { message: error.message };
-        workspace.refusal.set({
-          text,
-          start: step.start + start,
-          end: step.start + end,
-          message: `${message}\n${hint}`.trim(),
-        });
-      }
+          : await runQuery(workspace, step.kind, sql, run);
+      if (error && Math.floor((error.body.error_code ?? 0) / 100) === 400) pointAt(workspace, text, step, error);
       if (error || run.signal.aborted) return;
       const { shown } = workspace.results.value;
       // The INSERTs that follow a push query are there to be seen arriving in it.
@@ -139,5 +152,7 @@ export async function runScript(workspace: Workspace, span: Span): Promise<void>
 
 export function runInEditor(workspace: Workspace, sql: string): Promise<void> {
   go("editor");
-  return runScript(workspace, workspace.append(sql));
+  const span = workspace.append(sql);
+  workspace.view?.dispatch({ selection: { anchor: span.end } });
+  return runScript(workspace, span);
 }

@@ -8,7 +8,7 @@ import { type FlowNode, type Graph, NODE_HEIGHT_PX, NODE_WIDTH_PX, type Point, p
 const ZOOM_STEP = 1.25;
 const [LEAST_ZOOM, MOST_ZOOM] = [0.1, 2];
 /** Unasked, the graph shrinks no further than this, so that it stays legible. */
-const LEAST_AUTOMATIC_ZOOM = 0.75;
+const LEAST_AUTOMATIC_ZOOM = 0.85;
 
 /** Leaves the bottom of one node and enters the top of the next, by way of the bends that avoid others. */
 function pathOf(from: Point, to: Point, route: readonly Point[]): string {
@@ -21,6 +21,11 @@ function pathOf(from: Point, to: Point, route: readonly Point[]): string {
   return `M${points[0].x} ${points[0].y}${curves.join("")}`;
 }
 
+/** Waits for the details panel to take its room, and for the zoom to follow. */
+function reveal(card: HTMLElement | null): void {
+  setTimeout(() => card?.scrollIntoView({ block: "nearest", inline: "nearest" }), 100);
+}
+
 function Card({ node, centre, isSelected }: { node: FlowNode; centre: Point; isSelected: boolean }): ReactNode {
   const { id, view, name, note, state, warning } = node;
   const box = {
@@ -30,7 +35,14 @@ function Card({ node, centre, isSelected }: { node: FlowNode; centre: Point; isS
     height: NODE_HEIGHT_PX,
   };
   return (
-    <a className={`node ${view}`} style={box} href={hrefOf("flow", id)} title={name} aria-current={isSelected}>
+    <a
+      ref={isSelected ? reveal : undefined}
+      className={`node ${view}`}
+      style={box}
+      href={hrefOf("flow", id)}
+      title={name}
+      aria-current={isSelected}
+    >
       <Icon name={view} />
       <strong>{name}</strong>
       <small>

@@ -7,7 +7,7 @@ import { viewOfSource } from "../lists/links.tsx";
 import type { View } from "../state/route.ts";
 import { capitalized, compactNumber, rateText } from "../ui/format.ts";
 
-export const NODE_WIDTH_PX = 250;
+export const NODE_WIDTH_PX = 236;
 export const NODE_HEIGHT_PX = 52;
 
 export type FlowNode = Readonly<{
@@ -94,7 +94,7 @@ export function shapeOf({ nodes, edges }: Graph): string {
 /** `routes` are in the order of the edges. */
 export function place(shape: string): Placement {
   const [ids, edges]: [string[], [string, string][]] = JSON.parse(shape);
-  const graph = new graphlib.Graph().setGraph({ nodesep: 28, ranksep: 36, marginx: 28, marginy: 28 });
+  const graph = new graphlib.Graph().setGraph({ nodesep: 28, ranksep: 44, marginx: 28, marginy: 28 });
   for (const id of ids) graph.setNode(id, { width: NODE_WIDTH_PX, height: NODE_HEIGHT_PX });
   for (const [from, to] of edges) graph.setEdge(from, to, {});
   if (ids.length > 0) layout(graph);

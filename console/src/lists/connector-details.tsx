@@ -37,7 +37,7 @@ export function ConnectorDetails({ connector, onGone }: { connector: Connector; 
         facts={[
           ["State", <StateBadge key="state" state={state} />],
           ["Type", capitalized(type)],
-          ["Class", className],
+          ["Class", className.split(".").at(-1)],
           ["Topics", links("topics", topics)],
         ]}
       />

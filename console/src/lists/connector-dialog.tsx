@@ -31,7 +31,8 @@ function problemOf(text: string): string | undefined {
   }
 }
 
-const textOf = (settings: object): string => JSON.stringify(settings, null, 2);
+/** The name has a field of its own. */
+const textOf = (settings: object): string => JSON.stringify({ ...settings, name: undefined }, null, 2);
 
 export function ConnectorDialog({ existing, onClose }: { existing?: Connector; onClose(): void }): ReactNode {
   const server = useServer();
@@ -82,7 +83,7 @@ export function ConnectorDialog({ existing, onClose }: { existing?: Connector; o
       <label className="field">
         <span>Settings, as JSON</span>
         <textarea
-          rows={12}
+          rows={10}
           spellCheck={false}
           aria-invalid={problem !== undefined}
           value={text}

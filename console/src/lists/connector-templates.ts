@@ -40,6 +40,15 @@ export const TEMPLATES: readonly Template[] = [
     },
   },
   {
+    title: "From an HTTP feed",
+    type: "SOURCE",
+    settings: {
+      "connector.class": "freshet.HttpSourceConnector",
+      url: "http://localhost:8000/events",
+      topic: "events",
+    },
+  },
+  {
     title: "To PostgreSQL",
     type: "SINK",
     settings: {

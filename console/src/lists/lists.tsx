@@ -11,12 +11,12 @@ import { ConnectorDialog } from "./connector-dialog.tsx";
 import { type ListColumn, ListView } from "./list-view.tsx";
 
 const SOURCE_COLUMNS: readonly ListColumn<Source>[] = [
-  { name: "Name", widthPx: 200, cell: ({ name }) => name },
-  { name: "Topic", widthPx: 200, cell: ({ topic }) => topic },
+  { name: "Name", widthPx: 190, cell: ({ name }) => name },
+  { name: "Topic", widthPx: 170, cell: ({ topic }) => topic },
   { name: "Key format", widthPx: 100, cell: ({ keyFormat }) => keyFormat },
   { name: "Value format", widthPx: 110, cell: ({ valueFormat }) => valueFormat },
-  { name: "Window", widthPx: 90, cell: ({ windowType }) => capitalized(windowType ?? "–") },
-  { name: "Columns", widthPx: 90, isNumeric: true, cell: ({ fields }) => fields.length },
+  { name: "Window", widthPx: 84, cell: ({ windowType }) => capitalized(windowType ?? "–") },
+  { name: "Columns", widthPx: 76, isNumeric: true, cell: ({ fields }) => fields.length },
 ];
 
 export function Streams(): ReactNode {
@@ -114,7 +114,12 @@ const CONNECTOR_COLUMNS: readonly ListColumn<Connector>[] = [
   { name: "State", widthPx: 100, cell: ({ state }) => state, render: ({ state }) => <StateBadge state={state} /> },
   { name: "Type", widthPx: 70, cell: ({ type }) => capitalized(type) },
   { name: "Topics", widthPx: 160, cell: ({ topics }) => topics?.join(", ") },
-  { name: "Class", widthPx: 340, cell: ({ className }) => className },
+  {
+    name: "Class",
+    widthPx: 200,
+    cell: ({ className }) => className,
+    render: ({ className }) => className.split(".").at(-1),
+  },
 ];
 
 export function Connectors(): ReactNode {

@@ -25,7 +25,7 @@ export const isMeasure = (column: Column): boolean => isNumeric(column) && !isTi
 
 export const isCategory = ({ type }: Column): boolean => type === "STRING" || type === "BOOLEAN";
 
-/** Undefined if nothing can be drawn. */
+/** Undefined if nothing can be drawn. `isLive` says that the time at which a row came is worth drawing. */
 export function usualChart(
   columns: readonly Column[],
   isLive: boolean,

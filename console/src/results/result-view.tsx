@@ -71,13 +71,14 @@ export function ResultView({ result }: { result: Result }): ReactNode {
 
   const showsChanges = display.rows === "Changes";
   const canHold = result.isLive && showsChanges && view !== "Chart";
-  const kept = showsChanges ? ((canHold && held) || progress).changes : progress.latest;
+  const shown = (canHold && held) || progress;
+  const kept = showsChanges ? shown.changes : shown.latest;
   const matching = useMemo(() => arranged(kept, patternOf(filter)), [kept, filter]);
   const rows = useMemo(
     () => arranged(result.isLive ? matching.toReversed() : matching, undefined, sort),
     [matching, sort, result],
   );
-  const chart = display.chart ?? usualChart(columns, result.isLive, keyColumns);
+  const chart = display.chart ?? usualChart(columns, result.isLive && showsChanges, keyColumns);
   const replyText = useMemo(
     () => (view === "JSON" && reply !== undefined ? indentedJson(reply) : undefined),
     [view, reply],
@@ -150,6 +151,11 @@ export function ResultView({ result }: { result: Result }): ReactNode {
             />
           )}
           {result.isLive && <LiveTools result={result} progress={progress} display={display} />}
+          {shown !== progress && progress.received > shown.received && (
+            <Button tone="primary" icon="up" onClick={follow}>
+              {counted(progress.received - shown.received, "new row")}
+            </Button>
+          )}
           <span className="spacer" />
           {replyText ? (
             <CopyButton label="Copy reply" text={() => replyText} />
@@ -159,17 +165,13 @@ export function ResultView({ result }: { result: Result }): ReactNode {
         </div>
       )}
       <Failure progress={progress} />
-      <div className="result-body">
-        {body()}
-        {canHold && held && progress.received > held.received && (
-          <div className="follow">
-            <Button tone="primary" icon="up" onClick={follow}>
-              {counted(progress.received - held.received, "new row")}
-            </Button>
-          </div>
-        )}
-      </div>
-      <StatusLine result={result} progress={progress} shown={rows.length} kept={kept.length} />
+      <div className="result-body">{body()}</div>
+      <StatusLine
+        result={result}
+        progress={{ ...progress, received: shown.received }}
+        shown={rows.length}
+        kept={kept.length}
+      />
     </div>
   );
 }

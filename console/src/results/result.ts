@@ -63,6 +63,7 @@ export class Result {
   }
 
   open(server: string, body: RequestBody, keysOf?: (columns: readonly Column[]) => number[] | undefined): void {
+    if (!isActive(this.progress.value)) return;
     const sink = {
       begin: (columns: readonly Column[]): void => {
         const keyColumns = keysOf?.(columns);

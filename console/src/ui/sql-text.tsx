@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import { KEYWORDS, TYPE_WORDS } from "../../../src/sql/keywords.ts";
+import { DURATION_UNITS_MS, KEYWORDS, TYPE_WORDS } from "../../../src/sql/keywords.ts";
 import { nextToken, type Token } from "../../../src/sql/lexer.ts";
 import type { Span } from "../../../src/sql/sql-error.ts";
 
@@ -13,7 +13,7 @@ function kindOf(token: Token, text: string): string {
   if (token.kind === "unclosed") return token.text.startsWith("/*") ? "comment" : "string";
   if (token.kind !== "word") return token.kind;
   if (TYPES.has(token.key)) return "type";
-  if (KEYWORD_SET.has(token.key)) return "keyword";
+  if (KEYWORD_SET.has(token.key) || DURATION_UNITS_MS.has(`${token.key}S`)) return "keyword";
   return text[token.end] === "(" ? "function" : "word";
 }
 
