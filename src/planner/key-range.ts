@@ -1,5 +1,5 @@
 /** Finds, in a pull query's WHERE, the part of a table that it can be true of. The filter still runs on that part. */
-import { columnsRead, type Expr } from "./expressions/expr.ts";
+import { columnsRead, conjunctsOf, type Expr } from "./expressions/expr.ts";
 import { type NodeOfKind, nodesOf, type PlanNode } from "./plan.ts";
 
 /** Beyond this many keys, a scan is as good. */
@@ -44,9 +44,6 @@ function bindingsOf(expr: Expr, keyColumns: number): Binding[] {
   const bound = asBound(expr);
   return bound?.operator === "=" && bound.column < keyColumns ? [new Map([[bound.column, bound.constant]])] : anything;
 }
-
-const conjunctsOf = (expr: Expr): readonly Expr[] =>
-  expr.kind === "and" ? expr.operands.flatMap(conjunctsOf) : [expr];
 
 export function keyRangeOf(root: PlanNode, scan: NodeOfKind<"scan">): KeyRange {
   const filter = nodesOf(root).find((node) => node.kind === "filter" && node.input === scan);

@@ -1,5 +1,5 @@
 import type { ArithmeticOperator, ComparisonOperator } from "../../sql/ast-expression.ts";
-import type { SqlType } from "../../types/sql-type.ts";
+import { BOOLEAN, type SqlType } from "../../types/sql-type.ts";
 
 type Typed<Fields> = Readonly<Fields & { type: SqlType }>;
 
@@ -68,6 +68,16 @@ export function operandsOf(expr: Expr): readonly Expr[] {
     case "map":
       return expr.items;
   }
+}
+
+/** The conditions that must all hold. */
+export function conjunctsOf(expr: Expr): readonly Expr[] {
+  return expr.kind === "and" ? expr.operands.flatMap(conjunctsOf) : [expr];
+}
+
+/** The conditions as one; undefined if there are none. */
+export function allOf(conditions: readonly Expr[]): Expr | undefined {
+  return conditions.length > 1 ? { kind: "and", type: BOOLEAN, operands: conditions } : conditions[0];
 }
 
 /** The indexes of the input columns that `exprs` read. */

@@ -74,7 +74,3 @@ export function joinCondition(left: Relation, right: Relation, join: Join, conte
 export function equalityExpr({ left, joinedRight }: Equality): Expr {
   return { kind: "comparison", type: BOOLEAN, operator: "=", left, right: joinedRight };
 }
-
-export function allOf(conditions: readonly Expr[]): Expr | undefined {
-  return conditions.length > 1 ? { kind: "and", type: BOOLEAN, operands: conditions } : conditions[0];
-}

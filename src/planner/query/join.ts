@@ -1,10 +1,10 @@
 import type { Join } from "../../sql/ast-query.ts";
 import { refuse } from "../../sql/sql-error.ts";
 import { DAY_MS } from "../../types/time.ts";
-import { columnExpr, type Expr } from "../expressions/expr.ts";
+import { allOf, columnExpr, type Expr } from "../expressions/expr.ts";
 import { type JoinWindow, type PlanNode, type Shape, shapeOf } from "../plan.ts";
 import type { QueryContext } from "./context.ts";
-import { allOf, type Equality, equalityExpr, type JoinCondition, joinCondition } from "./join-condition.ts";
+import { type Equality, equalityExpr, type JoinCondition, joinCondition } from "./join-condition.ts";
 import { ColumnNamer } from "./names.ts";
 import {
   type Column,

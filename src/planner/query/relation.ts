@@ -3,6 +3,7 @@ import type { Field } from "../../types/sql-type.ts";
 import { type ColumnRole, type Source, scanColumns } from "../catalog.ts";
 import { columnExpr, type Expr, fingerprint } from "../expressions/expr.ts";
 import { type PlanNode, shapeOf } from "../plan.ts";
+import { filtered } from "../push-down.ts";
 import type { QueryContext } from "./context.ts";
 
 /** `joinKey` is the key that a join makes up when no column holds it. `hidden` columns have no name in SQL. */
@@ -86,7 +87,7 @@ export function withBefore(relation: Relation, context: QueryContext): Relation 
 
 export function filter(relation: Relation, predicate: Expr, context: QueryContext): Relation {
   const input = withBefore(relation, context);
-  return { ...input, node: { ...shapeOf(input.node), kind: "filter", input: input.node, predicate } };
+  return { ...input, node: filtered(input.node, predicate) };
 }
 
 export function project(input: PlanNode, items: readonly Readonly<{ name: string; expr: Expr }>[]): PlanNode {
