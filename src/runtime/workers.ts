@@ -54,6 +54,8 @@ class ThreadHandle implements WorkerHandle {
     const resourceLimits = { maxYoungGenerationSizeMb: YOUNG_GENERATION_MB };
     const thread = new Worker(new URL("./worker-thread.js", import.meta.url), {
       workerData: this.data,
+      // A thread inherits the flags of the program that embeds us, and cannot start with this one.
+      execArgv: process.execArgv.some((flag) => flag.startsWith("--input-type")) ? [] : undefined,
       resourceLimits,
     });
     let crash: Error | undefined;
