@@ -7,7 +7,7 @@ export default defineConfig({
         test: {
           name: "unit",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/kafka/**", "test/slow/**", "test/browser/**"],
+          exclude: ["test/kafka/**", "test/slow/**", "test/clients/**", "test/browser/**"],
           testTimeout: 60_000,
           hookTimeout: 60_000,
         },
@@ -16,8 +16,8 @@ export default defineConfig({
       ...["kafka", "slow", "browser"].map((name) => ({
         test: {
           name,
-          include: [`test/${name}/**/*.test.ts`],
-          globalSetup: name === "kafka" ? ["test/support/kafka-setup.ts"] : [],
+          include: [`test/${name}/**/*.test.ts`, ...(name === "slow" ? ["test/clients/*.test.ts"] : [])],
+          globalSetup: { kafka: ["test/support/kafka-setup.ts"], slow: ["test/clients/install.ts"] }[name] ?? [],
           fileParallelism: false,
           testTimeout: 240_000,
           hookTimeout: 240_000,

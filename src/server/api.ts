@@ -113,6 +113,5 @@ export class Api implements ServerState {
     }
     const counts = this.replyCounts.get(pattern) ?? new Map<number, number>();
     this.replyCounts.set(pattern, counts.set(exchange.status, (counts.get(exchange.status) ?? 0) + 1));
-    await exchange.closed;
   }
 }

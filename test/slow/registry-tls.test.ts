@@ -1,16 +1,7 @@
-import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { openRegistry } from "../../src/formats/registry/open-registry.ts";
+import { selfSigned } from "../support/certificates.ts";
 import { serveRegistry, temporaryRegistry } from "../support/registries.ts";
-
-/** A key and its self-signed certificate for loopback, in one PEM text. */
-function selfSigned() {
-  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout - -days 1 -subj /CN=registry";
-  return execFileSync("openssl", [...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], {
-    encoding: "utf8",
-    stdio: "pipe",
-  });
-}
 
 test("the registry client verifies the server and presents its own certificate", async () => {
   const [server, client] = [selfSigned(), selfSigned()];

@@ -1,6 +1,8 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Log } from "../../log/log.ts";
 import { type AddressedRecord, batchesOf } from "../../log/records.ts";
 
+const WORTH_AN_APPEND_BYTES = 2 ** 20;
 const MAX_WAITING_BYTES = 4 * 2 ** 20;
 const BYTES_PER_RECORD_OBJECT = 200;
 
@@ -34,9 +36,16 @@ export class Appender {
     await this.writing;
   }
 
+  /** Each append waits for the disk, so it is put off for as long as every turn of the event loop brings more. */
+  private async gather(): Promise<void> {
+    for (let seen = 0; seen < this.waitingBytes && this.waitingBytes < WORTH_AN_APPEND_BYTES; await nextTurn())
+      seen = this.waitingBytes;
+  }
+
   private async write(): Promise<void> {
     try {
       while (this.waiting.length > 0) {
+        await this.gather();
         const records = this.waiting;
         [this.waiting, this.waitingBytes] = [[], 0];
         await this.log.append(batchesOf(records));

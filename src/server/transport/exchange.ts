@@ -25,10 +25,9 @@ export function headOf({ method = "", url = "", headers }: IncomingMessage | Htt
 export class Exchange {
   readonly head: RequestHead;
   readonly isHttp2: boolean;
-  /** Resolves when the reply is complete, or the client has gone. */
-  readonly closed: Promise<void>;
   private readonly response: ServerResponse;
   private readonly leaving = new AbortController();
+  private hasEnded = false;
 
   /** `upgradeBody` is the body of a request that began as HTTP/1.1. */
   constructor(
@@ -39,15 +38,8 @@ export class Exchange {
     this.head = headOf(request);
     this.isHttp2 = request.httpVersionMajor === 2;
     this.response = response as ServerResponse;
-    this.closed = new Promise((resolve) => {
-      response.once("close", () => {
-        if (!this.hasEnded) this.leaving.abort();
-        resolve();
-      });
-    });
+    response.once("close", () => this.hasEnded || this.leaving.abort());
   }
-
-  private hasEnded = false;
 
   /** Aborted when the client goes away before the reply is complete. */
   get signal(): AbortSignal {

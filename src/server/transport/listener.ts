@@ -14,6 +14,8 @@ const FLUSH_TIMEOUT_MS = 1000;
 /** Enough to tell HTTP/2's preface from any HTTP/1.1 method. */
 const TELLING_BYTES = 4;
 const MAX_STREAMS_PER_CONNECTION = 10_000;
+/** The protocol's own 64 KiB would make an upload wait for every round trip. */
+const WINDOW_BYTES = 2 ** 20;
 
 export type ListenOptions = Address & Readonly<{ tls?: TlsOptions; idleTimeoutMs: number; maxRequestBytes: number }>;
 
@@ -25,14 +27,26 @@ export type Handlers = Readonly<{
 
 export type Listener = Readonly<{ url: string; port: number; close(): Promise<void> }>;
 
-/** Gives the function that takes each new connection. */
-function protocols(options: ListenOptions, handlers: Handlers): { accept(socket: Socket): void; close(): void } {
+async function speaksHttp2(socket: Socket): Promise<boolean> {
+  if ("alpnProtocol" in socket) return socket.alpnProtocol === "h2";
+  const first = await readBytes(socket, TELLING_BYTES);
+  socket.unshift(first);
+  return first.equals(HTTP2_PREFACE.subarray(0, TELLING_BYTES));
+}
+
+/** `close` lets each connection send what it has. `release` comes last, as it cuts off any that are left. */
+type Protocols = Readonly<{ accept(socket: Socket): void; close(): void; release(): void }>;
+
+function protocols(options: ListenOptions, handlers: Handlers): Protocols {
   const http1 = createHttp1Server({ keepAliveTimeout: options.idleTimeoutMs }, (request, response) =>
     handlers.request(new Exchange(request, response)),
   );
   const upgradeBodies = new WeakMap<Http2Session, Buffer>();
   const http2 = createHttp2Server(
-    { settings: { maxConcurrentStreams: MAX_STREAMS_PER_CONNECTION }, maxSessionMemory: 256 },
+    {
+      settings: { maxConcurrentStreams: MAX_STREAMS_PER_CONNECTION, initialWindowSize: WINDOW_BYTES },
+      maxSessionMemory: 256,
+    },
     (request, response) => {
       const session = request.stream.session as Http2Session;
       const body = upgradeBodies.get(session);
@@ -40,10 +54,22 @@ function protocols(options: ListenOptions, handlers: Handlers): { accept(socket:
       handlers.request(new Exchange(request, response, body));
     },
   );
+  http2.on("session", (session) => session.destroyed || session.setLocalWindowSize(WINDOW_BYTES));
   http1.setTimeout(options.idleTimeoutMs);
   http2.setTimeout(options.idleTimeoutMs);
   // This starts Node's checks for requests that arrive too slowly.
   http1.emit("listening");
+
+  /** For each connection, how to close it once what was written has gone out. */
+  const closers = new Map<Socket, () => void>();
+  const handToHttp2 = (socket: Socket, body?: Buffer): void => {
+    if (socket.destroyed) return;
+    http2.once("session", (session) => {
+      if (body) upgradeBodies.set(session, body);
+      closers.set(socket, () => session.close());
+    });
+    http2.emit("connection", socket);
+  };
 
   const opening = async <Result>(socket: Socket, work: Promise<Result>): Promise<Result> => {
     const timer = setTimeout(() => socket.destroy(), OPENING_TIMEOUT_MS).unref();
@@ -57,27 +83,28 @@ function protocols(options: ListenOptions, handlers: Handlers): { accept(socket:
       socket.unshift(withoutUpgrade(request));
       return void http1.emit("connection", socket);
     }
-    const body = await opening(socket, upgradeToHttp2(request, socket));
-    http2.once("session", (session) => upgradeBodies.set(session, body));
-    http2.emit("connection", socket);
+    handToHttp2(socket, await opening(socket, upgradeToHttp2(request, socket)));
   });
 
   return {
     async accept(socket) {
-      socket.on("error", () => socket.destroy());
-      if ("alpnProtocol" in socket)
-        return void (socket.alpnProtocol === "h2" ? http2 : http1).emit("connection", socket);
-      const first = await opening(socket, readBytes(socket, TELLING_BYTES));
-      socket.unshift(first);
-      (first.equals(HTTP2_PREFACE.subarray(0, TELLING_BYTES)) ? http2 : http1).emit("connection", socket);
+      socket.on("error", () => socket.destroy()).once("close", () => closers.delete(socket));
+      closers.set(socket, () => socket.destroySoon());
+      if (await opening(socket, speaksHttp2(socket))) handToHttp2(socket);
+      else http1.emit("connection", socket);
     },
-    close: () => void http1.close(),
+    close() {
+      for (const close of closers.values()) close();
+    },
+    release() {
+      http1.close();
+    },
   };
 }
 
 export async function listen(options: ListenOptions, handlers: Handlers): Promise<Listener> {
   const { host, tls } = options;
-  const { accept, close } = protocols(options, handlers);
+  const { accept, close, release } = protocols(options, handlers);
   const tcp = { noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
   const server = tls
     ? createTlsServer({ ...tcp, ...tls, ALPNProtocols: ["h2", "http/1.1"] }, accept)
@@ -87,7 +114,7 @@ export async function listen(options: ListenOptions, handlers: Handlers): Promis
   try {
     await once(server.listen({ host, port: options.port, backlog: 4096 }), "listening");
   } catch (error) {
-    close();
+    release();
     const { code, message } = error as NodeJS.ErrnoException;
     const reason = code === "EADDRINUSE" ? "another program is using that port. Choose one with --listen." : message;
     throw new Error(`Cannot listen on ${addressText(options)}: ${reason}`);
@@ -101,12 +128,12 @@ export async function listen(options: ListenOptions, handlers: Handlers): Promis
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       close();
-      for (const socket of sockets) socket.destroySoon();
       const timer = setTimeout(() => {
         for (const socket of sockets) socket.destroy();
       }, FLUSH_TIMEOUT_MS);
       await closed;
       clearTimeout(timer);
+      release();
     },
   };
 }
