@@ -104,6 +104,18 @@ test.each([
   expect(await driver.processingLog()).toEqual(messages.map((message) => expect.stringContaining(message)));
 });
 
+test.each([
+  [aggregateFunction, "SELECT f(n) FROM numbers"],
+  [aggregateFunction, "CREATE TABLE out AS SELECT k, f(n) FROM numbers GROUP BY k"],
+  [tableFunction, "SELECT f(n) FROM numbers"],
+  [tableFunction, "CREATE STREAM out AS SELECT k, f(n) FROM numbers"],
+])("a bind that throws refuses the statement: %#", async (declare, statement) => {
+  const overloads = [{ parameters: [param("n", INTEGER)], returns: INTEGER, bind: () => fail(new Error("unready")) }];
+  const driver = await openDriver(NUMBERS, { extensions: { f: declare({ ...ABOUT, overloads }) } });
+  const running = statement.startsWith("SELECT") ? driver.query(statement) : driver.execute(statement);
+  await expect(running).rejects.toMatchObject({ code: 40001, message: expect.stringContaining("F: unready") });
+});
+
 test("a format reads and writes keys and values, and a record that it fails on is skipped", async () => {
   const pairs = format({
     name: "pairs",

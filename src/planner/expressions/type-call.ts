@@ -107,8 +107,8 @@ export function typeCallOf(declared: SqlFunction, call: Call, typing: Typing): C
   const type = refusingBadValue(node, `Invalid call of ${name}`, () => {
     const site = callSite(args, typing.scope.settings);
     const result = match.overload.resultType?.(site) ?? match.returns;
-    // An aggregate that cannot be bound has no row to blame, so the statement is refused.
-    if (declared.kind === "AGGREGATE") match.overload.bind(site, result);
+    // An aggregate or table function that cannot be bound has no row to blame, so the statement is refused.
+    if (declared.kind !== "SCALAR") match.overload.bind(site, result);
     return result;
   });
   return { kind: "call", name: name.toUpperCase(), args, type };
