@@ -66,7 +66,8 @@ class Indexer implements SinkTask {
     try {
       for (const [{ status, error }] of body.items.map((item) => Object.values(item))) {
         const { record } = pending[settled];
-        if (error) {
+        const isGoneAlready = record.value.json === null && status === 404;
+        if (error && !isGoneAlready) {
           const problem = `index ${indexOf(record.topic)} answers ${failureText(status, error)}`;
           if (isTransient(status) || status === 409)
             throw new Unavailable(`Elasticsearch cannot take a document now: ${problem}`);

@@ -3,7 +3,7 @@ import { convertJson, RECORD_DIALECT } from "../../formats/json/json-values.ts";
 import { inField } from "../../formats/scalar-text.ts";
 import { JsonNumber, jsonText } from "../../types/json.ts";
 import { BIGINT, INTEGER, type SqlType, STRING } from "../../types/sql-type.ts";
-import { dateText, timestampText, timeText } from "../../types/time.ts";
+import { dateText, timestampText } from "../../types/time.ts";
 import { ValueError } from "../../types/value.ts";
 import type { SinkRecord } from "../connector.ts";
 import {
@@ -61,6 +61,8 @@ export function rowOf(record: SinkRecord, rules: RowRules): SinkRow {
   if (isTombstone && !rules.deletes)
     throw new ValueError("its value is null; to delete its row, set delete.enabled to true");
   const key = keyOf(record, rules);
+  const missing = key.find(({ json }) => json === null);
+  if (missing) throw new ValueError(`its key field ${missing.name} is null`);
   if (isTombstone) return { record, key };
   const { value } = record;
   // A stream whose one column is not wrapped in a record still has a name for it.
@@ -91,7 +93,11 @@ export function columnTypeOf({ type, json }: Datum): string | undefined {
   return typeof json === "object" ? "jsonb" : COLUMN_TYPES[typeof json === "string" ? "STRING" : "BOOLEAN"];
 }
 
-const TIME_TEXTS = { DATE: dateText, TIME: timeText, TIMESTAMP: (ms: number) => `${timestampText(ms)}Z` };
+const TIME_TEXTS = {
+  DATE: dateText,
+  TIME: (ms: number) => timestampText(ms).split("T")[1],
+  TIMESTAMP: (ms: number) => `${timestampText(ms)}Z`,
+};
 
 function parameter({ type, json }: Datum, typeName: string): unknown {
   if (json === null) return null;

@@ -61,7 +61,12 @@ export class ConnectorSupervisor {
   }
 
   private async reconcile(): Promise<void> {
-    const { connectors } = this.world().metastore;
+    const { metastore, settings } = this.world();
+    const { connectors } = metastore;
+    if (connectors.size > 0 && settings.text("ksql.connect.url")) {
+      const fields = { connectors: [...connectors.keys()] };
+      return this.logger?.warn(fields, "Built-in connectors do not run while ksql.connect.url is set");
+    }
     for (const [connector, runner] of this.runners) {
       const successor = connectors.get(connector.name);
       if (successor === connector) continue;
