@@ -26,7 +26,7 @@ export type ServerConfig = Readonly<{
 const REGISTRY_CLIENT =
   /^ksql\.schema\.registry\.(ssl\.|basic\.auth\.|bearer\.auth\.(token|credentials\.source)$|http\.read\.timeout\.ms$)/;
 const CONCERNS_SECURITY =
-  /ssl|tls|sasl|security|auth(?!or\b)|access\.(control|validator)|jaas|kerberos|krb5|ldap|fips|password|credential|token|public\.key|confluent\.metadata|config\.providers|rest\.servlet|denylist|allowlist|blacklist/i;
+  /ssl|tls|sasl|security|auth(?!or\b)|access\.(control|validator)|jaas|kerberos|krb5|ldap|fips|password|credential|(?<!consistency\.)token\b|public\.key|confluent\.metadata|config\.providers|rest\.servlet|denylist|allowlist|blacklist/i;
 /** A protection that is switched off loses nothing by being ignored. */
 const SWITCHED_OFF = /^(|false|off|none)$/i;
 
