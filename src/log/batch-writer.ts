@@ -1,9 +1,10 @@
+import { lease } from "../bytes/buffer-pool.ts";
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import { BATCH, type LogRecord, type RecordHeader } from "./record-batch.ts";
 import type { RecordCursor } from "./record-cursor.ts";
 
 /** A batch is closed once it passes this, which leaves room for one more record under a broker's default 1 MiB. */
-export const FULL_BATCH_BYTES = 512 * 1024;
+export const FULL_BATCH_BYTES = 500 * 1024;
 
 /**
  * Builds one v2 record batch in place: `begin` a record, write its value to this writer, then `end` it.
@@ -85,8 +86,8 @@ export class BatchWriter extends ByteWriter {
     this.int64(this.baseTimestamp);
     this.int64(this.maxTimestamp);
     this.bytes.writeInt32BE(this.count, BATCH.count);
-    this.length = size;
-    const batch = this.take();
+    const batch = lease(size);
+    this.bytes.copy(batch, 0, 0, size);
     this.length = BATCH.records;
     this.count = 0;
     return batch;

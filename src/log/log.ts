@@ -33,7 +33,8 @@ export type Position = TopicPartition & Readonly<{ offset: number; metadata: str
 export interface PartitionReader {
   /** The offset after everything taken, past any markers, aborted batches and gaps. `take` may move it and return nothing. */
   readonly position: number;
-  /** The next batch, if one is at hand. Throws `OffsetOutOfRangeError`, or `LogError` if the topic is gone. */
+  /** The next batch, if one is at hand; a caller may `release` its records when done.
+   * Throws `OffsetOutOfRangeError`, or `LogError` if the topic is gone. */
   take(): RecordBatch | undefined;
   close(): void;
 }

@@ -1,6 +1,10 @@
+import { release } from "../bytes/buffer-pool.ts";
 import type { Input } from "../dataflow/change.ts";
 import type { PartitionReader } from "../log/log.ts";
+import { BATCH, readBatch } from "../log/record-batch.ts";
 import { RecordCursor } from "../log/record-cursor.ts";
+
+const NO_BATCH = readBatch(Buffer.alloc(BATCH.records), 0);
 
 /** Lets several readings of one topic, as in a self join, take each record in turn. */
 function inTurn(inputs: readonly Input[]): Input["process"] {
@@ -69,6 +73,9 @@ export class Feed {
     this.time = Number.NaN;
     this.hasRecord = false;
     while (!cursor.next() || cursor.offset >= this.stopAt) {
+      // Nothing refers to a batch's bytes once its records are processed.
+      release(cursor.bytes);
+      cursor.open(NO_BATCH);
       const batch = this.reader.position < this.stopAt ? this.reader.take() : undefined;
       if (batch === undefined) return false;
       cursor.open(batch);

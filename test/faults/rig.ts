@@ -3,7 +3,8 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Cluster, freePorts, startCluster } from "../../scripts/kafka/cluster.ts";
-import { Connection, findCoordinatorV3 } from "../../src/log/kafka/client.ts";
+import { BrokerConnection } from "../../src/log/kafka/broker-connection.ts";
+import { findCoordinatorV3 } from "../../src/log/kafka/client.ts";
 import { openKafkaLog } from "../../src/log/kafka/kafka-log.ts";
 import type { Log } from "../../src/log/log.ts";
 import { endsOf, pollUntil, standings } from "../../src/runtime/progress.ts";
@@ -72,10 +73,11 @@ export class Rig {
   }
 
   async coordinator() {
-    const connection = new Connection("faults");
-    await new Promise((resolve) => connection.connect("127.0.0.1", this.kafka.brokers[0].ports.PLAINTEXT, resolve));
-    const { coordinators } = await findCoordinatorV3.api.async(connection, 0, [(await this.groups())[0]]);
-    connection.socket.destroy();
+    const address = { host: "127.0.0.1", port: this.kafka.brokers[0].ports.PLAINTEXT };
+    const connection = new BrokerConnection(address, { clientId: "faults", requestTimeoutMs: 30_000 });
+    await connection.ready;
+    const { coordinators } = await findCoordinatorV3.api.async(connection.forCodecs, 0, [(await this.groups())[0]]);
+    connection.close(new Error("done"));
     return this.kafka.brokers[coordinators[0].nodeId - 1];
   }
 

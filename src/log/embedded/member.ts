@@ -1,3 +1,4 @@
+import { release } from "../../bytes/buffer-pool.ts";
 import type { Assignment, GroupMember, GroupOptions, OutgoingBatch, Position, TopicPartition } from "../log.ts";
 import { murmur2 } from "../partitioner.ts";
 
@@ -38,6 +39,7 @@ export class EmbeddedMember implements GroupMember {
   async commit(positions: readonly Position[]): Promise<(TopicPartition & { offset: number })[]> {
     const batches = this.batches.splice(0);
     const ends = this.log.commit(this.options.groupId, batches, positions);
+    for (const { bytes } of batches) release(bytes);
     const written = batches.map(({ topic, partition }, index) => ({ topic, partition, offset: ends[index] }));
     return [...new Map(written.map((end) => [`${end.partition}:${end.topic}`, end])).values()];
   }

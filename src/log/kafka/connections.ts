@@ -1,13 +1,12 @@
 import { LogError } from "../log.ts";
-import { Connection } from "./client.ts";
+import { BrokerConnection } from "./broker-connection.ts";
+import type { Connection } from "./client.ts";
 import { translate } from "./errors.ts";
 import type { Security } from "./security.ts";
 import { type Address, addressText, type KafkaSettings } from "./settings.ts";
 
 /** How long a group waits for its members to commit and join again. */
 export const REBALANCE_TIMEOUT_MS = 60_000;
-const CONNECT_TIMEOUT_MS = 5000;
-const IDLE_MS = 60_000;
 
 /**
  * A broker serves each connection one request at a time, so traffic that waits is kept from traffic that must not.
@@ -30,7 +29,7 @@ export type Api<Args extends unknown[], Response> = Readonly<{
 /** Makes one attempt at a request, to a broker that is already chosen. */
 export type Send = <Args extends unknown[], Response>(api: Api<Args, Response>, ...args: Args) => Promise<Response>;
 
-type Line = { connection: Connection; connected: Promise<void>; requests: number; failure?: Error };
+type Line = { connection: BrokerConnection; requests: number };
 
 export class Connections {
   private readonly lanes = new Map<string, Set<Line>>();
@@ -47,12 +46,11 @@ export class Connections {
       const line = this.lineTo(address, lane);
       line.requests++;
       try {
-        await line.connected;
-        return await api.async(line.connection, ...args);
+        await line.connection.ready;
+        return await api.async(line.connection.forCodecs, ...args);
       } catch (error) {
         this.assertOpen();
-        // A request only hears that its connection closed; the socket knows why.
-        throw translate(line.failure ?? error, addressText(address));
+        throw translate(error, addressText(address));
       } finally {
         line.requests--;
       }
@@ -61,10 +59,7 @@ export class Connections {
 
   close(): void {
     this.closed = true;
-    for (const lines of this.lanes.values()) {
-      // With an error, so that a connection that is still being made ends as well.
-      for (const { connection } of lines) connection.socket?.destroy(new Error("closed"));
-    }
+    for (const lines of this.lanes.values()) for (const { connection } of lines) connection.close(new Error("closed"));
   }
 
   private assertOpen(): void {
@@ -77,29 +72,19 @@ export class Connections {
     const lines = this.lanes.get(key) ?? new Set();
     this.lanes.set(key, lines);
     let best: Line | undefined;
-    for (const line of lines) if (!best || line.requests < best.requests) best = line;
-    return best && (best.requests === 0 || lines.size >= LANE_WIDTHS[lane]) ? best : this.open(address, lane, lines);
-  }
-
-  private open({ host, port }: Address, lane: Lane, lines: Set<Line>): Line {
-    const connection = new Connection(this.settings.clientId, {
-      ...this.security,
-      connectTimeout: CONNECT_TIMEOUT_MS,
-      requestTimeout: this.settings.requestTimeoutMs + (lane === "waiting" ? REBALANCE_TIMEOUT_MS : 0),
-      connectionsMaxIdle: IDLE_MS,
-      maxInflights: 1000,
-    });
-    const connected = new Promise<void>((resolve, reject) => {
-      connection.connect(host, port, (error) => (error ? reject(error) : resolve()));
-    });
-    const line: Line = { connection, connected, requests: 0 };
-    const drop = (): boolean => lines.delete(line);
-    connection.on("error", drop).on("closing", drop).on("close", drop);
-    connection.on("error", (error) => {
-      line.failure ??= error;
-      connection.socket?.destroy();
-    });
-    connected.catch(drop);
+    for (const line of lines) {
+      if (line.connection.isUsable && (!best || line.requests < best.requests)) best = line;
+      if (line.connection.isUsable || line.requests > 0) continue;
+      line.connection.close(new Error("closed"));
+      lines.delete(line);
+    }
+    if (best && (best.requests === 0 || lines.size >= LANE_WIDTHS[lane])) return best;
+    const { clientId } = this.settings;
+    const requestTimeoutMs = this.settings.requestTimeoutMs + (lane === "waiting" ? REBALANCE_TIMEOUT_MS : 0);
+    const line = {
+      connection: new BrokerConnection(address, { ...this.security, clientId, requestTimeoutMs }),
+      requests: 0,
+    };
     lines.add(line);
     return line;
   }

@@ -1,3 +1,4 @@
+import { release } from "../../bytes/buffer-pool.ts";
 import { LogError, OffsetOutOfRangeError, type PartitionReader, type TopicPartition } from "../log.ts";
 import type { Cluster } from "./cluster.ts";
 import { committedBatches } from "./committed-batches.ts";
@@ -106,6 +107,9 @@ class BrokerFetches {
       const result = results instanceof Error ? results : results.get(want.key);
       if (this.deliver(want, result ?? new KafkaError(NO_ANSWER, "A fetch left out a partition"))) foundData = true;
     }
+    // The readers now hold what they need of the answer's buffer, which any part of it stands for.
+    const filled = results instanceof Error ? undefined : [...results.values()].find(({ bytes }) => bytes.length > 0);
+    if (filled) release(filled.bytes);
     if (this.waiting.length > 0) this.schedule(isLong && !foundData);
   }
 }

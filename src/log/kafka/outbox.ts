@@ -1,3 +1,4 @@
+import { release } from "../../bytes/buffer-pool.ts";
 import type { OutgoingBatch, Position, TopicPartition } from "../log.ts";
 import type { Cluster } from "./cluster.ts";
 import { partitionKey } from "./partitions.ts";
@@ -74,7 +75,10 @@ export class Outbox {
     const write = this.producer
       .write(batch)
       .then(
-        ({ next }) => void this.ends.set(partitionKey({ topic, partition }), { topic, partition, offset: next }),
+        ({ next }) => {
+          this.ends.set(partitionKey({ topic, partition }), { topic, partition, offset: next });
+          release(batch.bytes);
+        },
         (error) => this.fail(error),
       )
       .then(() => {

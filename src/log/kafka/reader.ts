@@ -1,3 +1,4 @@
+import { release, retain } from "../../bytes/buffer-pool.ts";
 import { LogError, type PartitionReader, type TopicPartition } from "../log.ts";
 import type { RecordBatch } from "../record-batch.ts";
 import { unseal } from "./batch-codec.ts";
@@ -41,6 +42,7 @@ export class KafkaReader implements PartitionReader {
     }
     const bytes = this.batches[this.taken];
     const batch = this.unseal(bytes);
+    if (batch.records.buffer !== bytes.buffer) release(bytes);
     this.position = batch.nextOffset;
     this.bufferedBytes -= bytes.length;
     if (++this.taken === this.batches.length) this.dropTaken();
@@ -61,6 +63,7 @@ export class KafkaReader implements PartitionReader {
     this.fetchOffset = nextOffset;
     this.dropTaken();
     for (const batch of batches) {
+      retain(batch);
       this.batches.push(batch);
       this.bufferedBytes += batch.length;
     }

@@ -1,0 +1,163 @@
+import { once } from "node:events";
+import { connect, isIP, type Socket } from "node:net";
+import { connect as connectSecurely } from "node:tls";
+import {
+  type Connection,
+  Reader,
+  saslAuthenticateV2,
+  saslHandshakeV1,
+  saslPlain,
+  saslScramSha,
+  Writer,
+} from "./client.ts";
+import { FrameReader } from "./frame-reader.ts";
+import type { Security } from "./security.ts";
+import type { Address } from "./settings.ts";
+
+const CONNECT_TIMEOUT_MS = 5000;
+const IDLE_MS = 60_000;
+/** A login is not used for the last part of its life. */
+const USABLE_SHARE_OF_LOGIN = 0.8;
+/** Smaller parts of a request are joined, and larger ones are sent from where they are. */
+const LARGE_PART_BYTES = 16_384;
+
+type Parser = (correlationId: number, apiKey: number, apiVersion: number, reader: Reader) => unknown;
+type Login = saslAuthenticateV2.SaslAuthenticateResponse;
+type Callback = (error: Error | null, response?: unknown) => void;
+type Pending = Readonly<{ id: number; timer: NodeJS.Timeout; answer(frame: Buffer): unknown; callback: Callback }>;
+
+export type ConnectionOptions = Security & Readonly<{ clientId: string; requestTimeoutMs: number }>;
+
+/**
+ * One socket to a broker, for the client library's request codecs. The library's own connection copies every byte in
+ * both directions, which costs as much as a query does.
+ */
+export class BrokerConnection {
+  readonly ready: Promise<void>;
+  private readonly socket: Socket;
+  /** A broker answers in order. */
+  private readonly pending: Pending[] = [];
+  private failure: Error | undefined;
+  private usableUntilMs = Number.POSITIVE_INFINITY;
+  private requests = 0;
+
+  constructor(
+    { host, port }: Address,
+    private readonly options: ConnectionOptions,
+  ) {
+    const frames = new FrameReader((frame) => this.answer(frame));
+    const callback = (count: number): boolean => {
+      try {
+        frames.received(count);
+      } catch (error) {
+        this.close(error as Error);
+      }
+      return true;
+    };
+    const target = { host, port, onread: { buffer: () => frames.space(), callback } };
+    const { tls } = options;
+    // Wrapped, so that the refusal of a login is not taken for the answer to the request that waited for it.
+    const refused = (cause: unknown): Promise<never> => Promise.reject(new Error("The login failed", { cause }));
+    this.socket = tls
+      ? connectSecurely({ ...tls, ...target, servername: isIP(host) ? undefined : host })
+      : connect(target);
+    this.socket.setNoDelay().setTimeout(CONNECT_TIMEOUT_MS);
+    this.socket.on("timeout", () => this.pending.length === 0 && this.close(new Error("Connection timed out")));
+    this.socket.on("error", (error) => this.close(error)).on("close", () => this.close(new Error("Connection closed")));
+    this.ready = once(this.socket, tls ? "secureConnect" : "connect").then(() => this.logIn().catch(refused));
+    this.ready.catch((error) => this.close(error));
+  }
+
+  /** A connection whose login is about to expire finishes what it has, and is replaced. */
+  get isUsable(): boolean {
+    return !this.failure && performance.now() < this.usableUntilMs;
+  }
+
+  /** The codecs call nothing but `send`. */
+  get forCodecs(): Connection {
+    return this as unknown as Connection;
+  }
+
+  send(
+    key: number,
+    version: number,
+    request: () => Writer,
+    parse: Parser,
+    tagsOut: boolean,
+    tagsIn: boolean,
+    callback: Callback,
+  ): void {
+    if (this.failure) {
+      callback(this.failure);
+      return;
+    }
+    const id = this.requests++ & 0x7fffffff;
+    const writer = Writer.create()
+      .appendInt16(key)
+      .appendInt16(version)
+      .appendInt32(id)
+      .appendString(this.options.clientId, false);
+    if (tagsOut) writer.appendTaggedFields();
+    this.write(writer.appendFrom(request()).prependLength().buffers);
+    this.pending.push({
+      id,
+      callback,
+      timer: setTimeout(() => this.close(new Error("Request timed out")), this.options.requestTimeoutMs),
+      answer: (frame) => parse(id, key, version, Reader.from(frame.subarray(tagsIn ? 5 : 4))),
+    });
+  }
+
+  /** Fails every request that is under way with the first reason given. */
+  close(reason: Error): void {
+    this.failure ??= reason;
+    this.socket.destroy(this.failure);
+    for (const { timer, callback } of this.pending.splice(0)) {
+      clearTimeout(timer);
+      callback(this.failure);
+    }
+  }
+
+  private write(parts: readonly Buffer[]): void {
+    const { socket } = this;
+    let small: Buffer[] = [];
+    socket.cork();
+    for (const part of parts) {
+      if (part.length < LARGE_PART_BYTES) small.push(part);
+      else {
+        socket.write(Buffer.concat(small));
+        socket.write(part);
+        small = [];
+      }
+    }
+    socket.write(Buffer.concat(small));
+    socket.uncork();
+  }
+
+  private answer(frame: Buffer): void {
+    if (frame.readInt32BE(0) !== this.pending[0]?.id) throw new Error("The answer is not to our request");
+    const { timer, answer, callback } = this.pending.shift() as Pending;
+    clearTimeout(timer);
+    try {
+      callback(null, answer(frame));
+    } catch (error) {
+      callback(error as Error);
+    }
+  }
+
+  private async logIn(): Promise<void> {
+    const { sasl } = this.options;
+    this.socket.setTimeout(IDLE_MS);
+    if (!sasl) return;
+    const { mechanism, username, password } = sasl;
+    const [api, connection, startMs] = [saslAuthenticateV2.api, this.forCodecs, performance.now()];
+    await saslHandshakeV1.api.async(connection, mechanism);
+    const { sessionLifetimeMs } = await new Promise<Login>((resolve, reject) => {
+      const done = (error: Error | null, response?: Login): void =>
+        response && !error ? resolve(response) : reject(error);
+      const algorithm = mechanism === "SCRAM-SHA-256" ? "SHA-256" : "SHA-512";
+      if (mechanism === "PLAIN") saslPlain.authenticate(api, connection, username, password, done);
+      else saslScramSha.authenticate(api, connection, algorithm, username, password, saslScramSha.defaultCrypto, done);
+    });
+    if (sessionLifetimeMs > 0) this.usableUntilMs = startMs + USABLE_SHARE_OF_LOGIN * Number(sessionLifetimeMs);
+  }
+}
