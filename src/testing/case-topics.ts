@@ -37,6 +37,7 @@ const windowText = (window: CaseRecord["window"]): string =>
 export class CaseTopics {
   /** The ids of the schemas that the case brought, by subject. */
   private readonly schemaIds = new Map<string, number>();
+  private readonly formerLayouts = new Map<string, Layout>();
   private readonly startMs = Date.now();
 
   constructor(
@@ -83,12 +84,18 @@ export class CaseTopics {
     return { schemaType: mapping.schemaType, schema: /^\w+$/.test(text) ? JSON.stringify(text) : text };
   }
 
+  /** Call before a DROP, so that the topic can still be written and read. */
+  rememberLayouts(): void {
+    for (const source of this.sandbox.engine.metastore.sources.values()) this.formerLayouts.set(source.topic, source);
+  }
+
   /** As the query that writes the topic has it, or else the first stream or table over it. */
   layoutOf(topic: string): Layout {
     const sources = [...this.sandbox.engine.metastore.sources.values()].filter((source) => source.topic === topic);
     return (
       sources.find(({ origin }) => origin === "derived") ??
       sources[0] ??
+      this.formerLayouts.get(topic) ??
       fail(`No stream or table is over topic ${topic}, so its format is unknown`)
     );
   }

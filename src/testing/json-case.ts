@@ -125,6 +125,7 @@ class CaseRun {
     }
     for (const { sql, statement } of setup) {
       if (statement?.kind !== "createSource") await this.registerSchemas(() => true);
+      if (statement?.kind === "dropSource") this.topics.rememberLayouts();
       await sandbox.execute(sql);
       if (statement?.kind === "insertValues" || statement?.kind === "delete") await sandbox.settle();
     }

@@ -38,6 +38,11 @@ test.each([false, true])("a right case passes (over HTTP: %s)", { timeout: 30_00
   expect(await runJson(withRows(2, 1), isRest)).toMatchObject({ passed: true });
 });
 
+test("the topics of dropped sources can still be written and read", async () => {
+  const statements = [SOURCE, SUMS, "DROP TABLE o;", "DROP STREAM taps;"];
+  expect(await runJson({ statements, outputs: inputs })).toMatchObject({ passed: true });
+});
+
 test.each([
   ["a wrong value", withSecond({ value: { N: 4 } }), "record 2: value.N: expected 4, got 3"],
   ["a missing field", withSecond({ value: {} }), "value.N: expected no such field"],
