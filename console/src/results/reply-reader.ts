@@ -55,6 +55,7 @@ export const PRINT_COLUMNS: readonly Column[] = ["Time", "Key", "Value", "Partit
 export function printReader(sink: ReplySink): (line: string) => void {
   let record: string | undefined;
   return (line) => {
+    if (record === undefined && line.startsWith('{"@type"')) return sink.fail(new ServerError(JSON.parse(line)));
     if (record === undefined && !line.startsWith("rowtime: ")) return;
     record = record === undefined ? line : `${record}\n${line}`;
     if (!/, partition: \d+$/.test(line)) return;
