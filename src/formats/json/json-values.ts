@@ -6,6 +6,8 @@ import { fitWhole, inField, scalarFromText, WHOLE_RANGES } from "../scalar-text.
 
 type Present = Exclude<Json, null>;
 
+const SAFE_WHOLE = /^(?:0|-?[1-9]\d{0,14})$/;
+
 /** Where the JSON of records and the JSON of requests differ. */
 export type JsonDialect = Readonly<{
   /** Reads a type that is no ARRAY, MAP or STRUCT. Gives `undefined` if it never takes this kind of JSON. */
@@ -45,10 +47,12 @@ function convertPresent(json: Present, type: SqlType, dialect: JsonDialect): Val
 }
 
 function convertFields(members: Map<string, Json>, fields: readonly Field[], dialect: JsonDialect): Value[] {
-  const folded = new Map(Array.from(members, ([name, member]) => [dialect.foldName(name), member]));
+  let folded: Map<string, Json> | undefined;
   return fields.map(({ name, type }) => {
     try {
-      return convertJson((members.has(name) ? members : folded).get(name) ?? null, type, dialect);
+      if (members.has(name)) return convertJson(members.get(name) ?? null, type, dialect);
+      folded ??= new Map(Array.from(members, ([written, member]) => [dialect.foldName(written), member]));
+      return convertJson(folded.get(name) ?? null, type, dialect);
     } catch (error) {
       throw inField(name, error);
     }
@@ -66,6 +70,7 @@ export function convertJson(json: Json, type: SqlType, dialect: JsonDialect): Va
 export function convertNumber({ text }: JsonNumber, type: SqlType, rounding: Rounding): Value | undefined {
   if (type.kind === "DOUBLE" || type.kind === "DECIMAL") return scalarFromText(text, type);
   if (!(type.kind in WHOLE_RANGES)) return undefined;
+  if (SAFE_WHOLE.test(text)) return fitWhole(Number(text), type);
   const { unscaled, scale } = parseDecimal(text);
   return fitWhole(rescale(unscaled, scale, 0, rounding), type);
 }
