@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
@@ -134,4 +134,16 @@ describe("freshet load", () => {
     await client.execute(create("orders"));
     expect((await freshet(["load", "ordres"], "")).stderr).toContain("Did you mean ORDERS?");
   });
+});
+
+it("the getting-started page gives the result that it shows", async () => {
+  const page = readFileSync("docs/getting-started.md", "utf8");
+  const blocks = (language: string) =>
+    page
+      .split(`\`\`\`${language}\n`)
+      .slice(1)
+      .map((rest) => rest.split("```")[0])
+      .join("");
+  const { stdout, stderr } = await freshet(["run", "-"], blocks("sql"));
+  expect([stdout, stderr]).toEqual([expect.stringContaining(blocks("text")), ""]);
 });

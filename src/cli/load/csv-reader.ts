@@ -19,7 +19,7 @@ class CsvBody {
   private readonly values: ValueReader;
   private readonly pending: PendingRows;
   private readonly fields: (Field | undefined)[];
-  private readonly members: string[];
+
   /** A row may stop short of trailing delimiters in the header, but of no column. */
   private readonly width: number;
   private seen = 0;
@@ -33,7 +33,7 @@ class CsvBody {
     this.pending = new PendingRows(context.emit);
     this.values = new ValueReader(options, notice, header.delimiter !== ";");
     this.fields = header.titles.map((title) => names.find(title));
-    this.members = this.fields.map((field) => (field ? memberName(field) : ""));
+
     this.width = header.titles.findLastIndex(Boolean) + 1;
     try {
       this.checkHeader();
@@ -94,7 +94,7 @@ class CsvBody {
     for (let index = 0; index < width; index++) {
       const [cell, field] = [cells[index], fields[index]];
       if (cell === "" || cell === options.null) continue;
-      if (field) text += `${text && ","}${this.members[index]}${values.fromText(cell, field.type, field.name)}`;
+      if (field) text += `${text && ","}${memberName(field)}${values.fromText(cell, field.type, field.name)}`;
       else if (!titles[index]) values.leaveOut(`(untitled column ${index + 1})`, "", names, titles);
     }
     return `{${text}}`;

@@ -10,6 +10,7 @@ const CLOCK = String.raw`(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d{1,9}))?)?\s?(?:([ap]
 const TIME = new RegExp(`^${CLOCK}$`, "i");
 const TIMESTAMP =
   /^(.{6,40}?)(?:T|,? +(?:at )?)(\d\d?:[\d:.,]+(?:\s?[ap]\.?m\.?)?) ?(?:Z|UTC|GMT)?(?:([+-])(\d\d)(?::?(\d\d))?)?$/i;
+const ISO_TIMESTAMP = /^(\d{4}-\d\d-\d\d)[T ]([01]\d|2[0-3]):([0-5]\d):([0-5]\d)(?:\.(\d{3}))?Z?$/;
 const YEAR_FIRST = /^(\d{4})(?:[-/.](\d\d?)[-/.](\d\d?)|(\d\d)(\d\d))$/;
 const YEAR_LAST = /^(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)$/;
 const WEEKDAY = /^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? /i;
@@ -38,6 +39,8 @@ export function readTime(text: string): number {
 /** `01/02/2031` is read as the option says, or else as the input's other dates show. It is never guessed. */
 export class DateReader {
   private readonly ordersSeen = new Set<Order>();
+  /** Neighbouring rows mostly fall on one day. */
+  private last = { date: "", days: 0 };
 
   constructor(private readonly order: Order | undefined) {}
 
@@ -49,6 +52,12 @@ export class DateReader {
 
   /** Epoch milliseconds. With no offset, the time is in UTC. */
   timestamp(text: string): number {
+    const iso = ISO_TIMESTAMP.exec(text);
+    if (iso) {
+      if (iso[1] !== this.last.date) this.last = { date: iso[1], days: this.days(iso[1]) };
+      const seconds = (Number(iso[2]) * 60 + Number(iso[3])) * 60 + Number(iso[4]);
+      return this.last.days * DAY_MS + seconds * 1000 + Number(iso[5] ?? 0);
+    }
     const [, date = text, clock, sign, hours = "0", minutes = "0"] = TIMESTAMP.exec(text) ?? [];
     const offsetMs = (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * 60_000;
     return this.days(date) * DAY_MS + (clock ? readTime(clock) : 0) - offsetMs;

@@ -17,9 +17,16 @@ const BOOLEANS = new Map([
 ]);
 const MAX_UNKNOWN_NAMES = 10_000;
 
+const memberNames = new WeakMap<Field, string>();
+
 /** The server folds a name to upper case unless it is quoted. */
-export function memberName({ name }: Field): string {
-  return `${JSON.stringify(name === name.toUpperCase() ? name : `\`${name}\``)}:`;
+export function memberName(field: Field): string {
+  const known = memberNames.get(field);
+  if (known) return known;
+  const { name } = field;
+  const member = `${JSON.stringify(name === name.toUpperCase() ? name : `\`${name}\``)}:`;
+  memberNames.set(field, member);
+  return member;
 }
 
 /** Turns values into JSON text. What it passes on unchanged, the server checks. Its methods throw `ValueError`. */

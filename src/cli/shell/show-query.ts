@@ -60,7 +60,8 @@ export async function showQuery(run: QueryRun): Promise<void> {
   const { kind, screen, request, limits } = run;
   const stop = new AbortController();
   const abort = (): void => stop.abort();
-  const timer = limits.queryTimeout === undefined ? undefined : setTimeout(abort, limits.queryTimeout);
+  const timer =
+    limits.queryTimeout === undefined ? undefined : setTimeout(abort, Math.min(limits.queryTimeout, 2 ** 31 - 1));
   request.signal.addEventListener("abort", abort);
   try {
     await (kind === "print" ? showRecords : showRows)({ ...run, request: { ...request, signal: stop.signal } });
