@@ -146,6 +146,15 @@ describe("PRINT", () => {
     expect(await (await send("/query", { ksql: "PRINT fruit;" })).lines(1)).toEqual([""]);
   });
 
+  test("has the same limit as push queries", async () => {
+    const { send } = await testServer(FRUIT, { "ksql.max.push.queries": "1" });
+    const start = () => send("/query-stream", { sql: "PRINT fruit;" });
+    const first = await start();
+    expect(await (await start()).json()).toMatchObject({ error_code: 40003 });
+    first.abort();
+    await expect.poll(async () => (await start()).status, { timeout: 20_000 }).toBe(200);
+  });
+
   test("is refused where ksqlDB refuses it", async () => {
     const { send, http2 } = await testServer(FRUIT);
     expect((await http2("/query", { ksql: print })).status).toBe(405);

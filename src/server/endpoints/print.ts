@@ -1,3 +1,4 @@
+import type { Engine } from "../../engine/engine.ts";
 import { atStatement, ERROR_CODE, RequestError } from "../../engine/errors.ts";
 import { openPrint } from "../../engine/inspection/print.ts";
 import type { Session } from "../../engine/session.ts";
@@ -10,6 +11,8 @@ import type { Call, ServerState } from "../route.ts";
 
 const IDLE_LINE_MS = 1000;
 const MAX_UNSENT_CHARACTERS = 64 * 1024;
+
+const openPrints = new WeakMap<Engine, Set<AbortController>>();
 
 export function isPrint(sql: string): boolean {
   return nextToken(sql, 0).key === "PRINT";
@@ -29,13 +32,22 @@ export async function printedLines(
   const lines = await atStatement(sql, spans[0], () =>
     openPrint(parseStatement(sql, spans[0], session.substitutions) as StatementOf<"print">, engine, ending.signal),
   );
+  const open = openPrints.get(engine) ?? new Set();
+  const limit = engine.settings.number("ksql.max.push.queries");
+  if (open.size >= limit)
+    throw new RequestError(
+      ERROR_CODE.tooManyPushQueries,
+      `The server is already printing for its limit of ${limit} clients`,
+    );
   return (async function* () {
+    openPrints.set(engine, open.add(ending));
     const end = (): void => ending.abort();
     for (const signal of [clientGone, stopping]) signal.addEventListener("abort", end);
     try {
       if (!clientGone.aborted && !stopping.aborted) yield* lines;
       stopping.throwIfAborted();
     } finally {
+      open.delete(ending);
       stopping.removeEventListener("abort", end);
     }
   })();
