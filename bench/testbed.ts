@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { rmSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -23,6 +24,12 @@ export function secondsSince(startMs: number): string {
   return `${((performance.now() - startMs) / 1000).toFixed(1)} s`;
 }
 
+/** Gigabytes, which an interrupted run must not leave behind. */
+const scratchDirectories = new Set<string>();
+process.once("exit", () => {
+  for (const directory of scratchDirectories) rmSync(directory, { recursive: true, force: true, maxRetries: 3 });
+});
+
 export async function withTestbed(options: Options, use: (testbed: Testbed) => Promise<void>): Promise<void> {
   const cluster = options.bootstrapServers
     ? undefined
@@ -39,6 +46,7 @@ export async function withTestbed(options: Options, use: (testbed: Testbed) => P
           "socket.receive.buffer.bytes": -1,
         },
       });
+  if (cluster) scratchDirectories.add(cluster.directory);
   try {
     const bootstrapServers = cluster?.bootstrapServers ?? String(options.bootstrapServers);
     const log = await openKafkaLog({ "bootstrap.servers": bootstrapServers, "compression.type": options.compression });
@@ -51,6 +59,7 @@ export async function withTestbed(options: Options, use: (testbed: Testbed) => P
 export async function withTrial<T>(testbed: Testbed, commitMs: number, use: (trial: Trial) => Promise<T>): Promise<T> {
   const id = `trial-${randomBytes(4).toString("hex")}`;
   const directory = await mkdtemp(join(tmpdir(), "freshet-bench-"));
+  scratchDirectories.add(directory);
   try {
     return await use({ ...testbed, id, directory, commitMs });
   } finally {
