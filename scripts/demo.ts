@@ -18,7 +18,8 @@ CREATE TABLE views_per_minute AS
   FROM pageviews p JOIN users u ON p.user_id = u.id
   WINDOW TUMBLING (SIZE 1 MINUTE)
   GROUP BY u.region;`;
-const WATCH = `SELECT region, FORMAT_TIMESTAMP(FROM_UNIXTIME(WINDOWSTART), 'HH:mm') AS minute, views
+const WATCH = `SELECT region, views,
+    FORMAT_TIMESTAMP(FROM_UNIXTIME(WINDOWSTART), 'HH:mm') AS minute
   FROM views_per_minute EMIT CHANGES;`;
 const TOTALS = `SELECT region, SUM(views) AS views FROM views_per_minute
   GROUP BY region ORDER BY views DESC;`;
@@ -43,7 +44,7 @@ type Counts = Map<string, Map<string, number>>;
 async function follow(query: QueryStream, counts: Counts): Promise<void> {
   for await (const rows of query.batches) {
     for (const row of rows) {
-      const [region, minute, views] = valuesOf(row, query.columns) as [string, string, number];
+      const [region, views, minute] = valuesOf(row, query.columns) as [string, number, string];
       counts.set(minute, (counts.get(minute) ?? new Map()).set(region, views));
     }
   }
