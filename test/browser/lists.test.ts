@@ -43,7 +43,10 @@ test("shows a source's columns, SQL and records, and leads to its topic's", asyn
   expect(ui.page.url()).toMatch(/#\/local\/streams\/VISITS$/);
   expect(await details()).toMatch(/REFERRER\s+STRING.*CREATE STREAM VISITS/s);
   await ui.page.getByRole("link", { name: "visits", exact: true }).click();
-  await eventually(() => ui.column(2)).toEqual([expect.stringContaining("home"), expect.stringContaining("help")]);
+  await eventually(() => ui.page.getByRole("article").allTextContents()).toEqual([
+    expect.stringContaining("home"),
+    expect.stringContaining("help"),
+  ]);
 });
 
 test("draws the pipeline, and tells why a table is empty", async () => {

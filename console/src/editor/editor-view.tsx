@@ -5,6 +5,7 @@ import { useServer } from "../api/server.ts";
 import { SavedStore, useStore } from "../state/store.ts";
 import { Button, IconButton, Select } from "../ui/controls.tsx";
 import { Splitter } from "../ui/splitter.tsx";
+import { ViewTitle } from "../ui/view-title.tsx";
 import { validProperties, withProperty } from "./properties.ts";
 import { MODIFIER, ResultTabs } from "./result-tabs.tsx";
 import { type PaneName, SidePanel } from "./side-panel.tsx";
@@ -71,7 +72,7 @@ export function EditorView(): ReactNode {
       <div className="row" style={{ flex: `0 0 ${editorPercent}%` }}>
         <div className="column">
           <header className="bar">
-            <h1>Editor</h1>
+            <ViewTitle>Editor</ViewTitle>
             <Button
               tone="primary"
               icon="run"

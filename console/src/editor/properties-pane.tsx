@@ -42,7 +42,10 @@ export function PropertiesPane({ workspace }: { workspace: Workspace }): ReactNo
 
   return (
     <div className="panel-body">
-      <p className="muted">Sent with everything that you run here. SET and UNSET change them too.</p>
+      <p className="muted">
+        Sent with everything that you run here, such as <code>{'{"auto.offset.reset": "earliest"}'}</code>. SET and
+        UNSET change them too.
+      </p>
       <textarea
         aria-label="Stream properties"
         aria-invalid={verdict?.problem !== undefined}

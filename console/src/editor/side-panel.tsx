@@ -120,7 +120,7 @@ export function SidePanel({
           </button>
         ))}
       </div>
-      <div className="scroll">
+      <div className="scroll" onClickCapture={() => onChoose(shown)}>
         <Pane workspace={workspace} />
       </div>
     </aside>

@@ -7,6 +7,7 @@ import { go, route } from "../state/route.ts";
 import { useStore } from "../state/store.ts";
 import { counted, rateText } from "../ui/format.ts";
 import { NotLoaded } from "../ui/states.tsx";
+import { ViewTitle } from "../ui/view-title.tsx";
 import { Canvas } from "./canvas.tsx";
 import { graphOf } from "./graph.ts";
 
@@ -31,7 +32,7 @@ export function FlowView(): ReactNode {
     <div className="row">
       <div className="column">
         <header className="bar">
-          <h1>Flow</h1>
+          <ViewTitle>Flow</ViewTitle>
           {queries.data && queries.data.length > 0 && (
             <span className="muted">
               {counted(queries.data.length, "query", "queries")}, reading {rateText(rate)}

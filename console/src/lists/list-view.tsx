@@ -11,6 +11,7 @@ import { FilterBox, NO_FILTER, patternOf } from "../ui/filter.tsx";
 import { wholeNumber } from "../ui/format.ts";
 import { Grid, type GridRow } from "../ui/grid.tsx";
 import { Empty, Notice, NotLoaded } from "../ui/states.tsx";
+import { ViewTitle } from "../ui/view-title.tsx";
 import { Details } from "./details.tsx";
 
 export type ListColumn<Item> = Readonly<{
@@ -88,7 +89,7 @@ export function ListView<Item>({ view, title, resource, columns, includes, advic
     <div className="row">
       <div className="column list">
         <header className="bar">
-          <h1>{title}</h1>
+          <ViewTitle>{title}</ViewTitle>
           {loaded.data && (
             <output className="count" aria-label="Count">
               {(rows.length < all.length ? `${wholeNumber(rows.length)} of ` : "") + wholeNumber(all.length)}

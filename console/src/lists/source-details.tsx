@@ -88,7 +88,7 @@ export function TopicDetails({ topic: { name, replicaInfo } }: { topic: Topic })
       <Facts
         facts={[
           ["Partitions", replicaInfo.length],
-          ["Replicas", `${replicaInfo[0]} of each, ${replicaInfo.reduce((sum, count) => sum + count, 0)} in all`],
+          ["Replicas", `${replicaInfo[0]} per partition, ${replicaInfo.reduce((sum, count) => sum + count, 0)} in all`],
           ["Declared as", names.length > 0 ? <SourceLinks key="sources" names={names} /> : undefined],
         ]}
       />

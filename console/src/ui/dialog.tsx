@@ -1,6 +1,7 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Button } from "./controls.tsx";
 import { Notice } from "./states.tsx";
+import { ServerTag } from "./view-title.tsx";
 
 type Action = Readonly<{ isBusy: boolean; error?: Error; run(work: () => Promise<void>): Promise<void> }>;
 
@@ -41,7 +42,9 @@ export function Dialog({ title, verb, tone, isIncomplete, children, onSubmit, on
           void run(() => onSubmit().then(close));
         }}
       >
-        <h2>{title}</h2>
+        <h2>
+          {title} <ServerTag />
+        </h2>
         {children}
         {error && (
           <Notice tone="bad">
