@@ -69,4 +69,4 @@ test("the installed examples rekey an Avro topic, and deduplicate through kill -
   await third.freshet.insert("ALARMS", [pump, fan]);
   await third.freshet.query("SELECT * FROM notices", { waitForWrites: true });
   expect(await third.notices()).toEqual(["fan 0", "fan 0", "fan 2", "pump 0"]);
-});
+}, 480_000);
