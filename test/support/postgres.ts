@@ -51,7 +51,7 @@ export async function startPostgres() {
   async function start() {
     child = spawn(
       program("postgres"),
-      ["-D", "data", "-h", login.host, "-p", String(port), "-k", "", "-c", "fsync=off"],
+      ["-D", "data", "-h", login.host, "-p", String(port), "-k", "", "-c", "fsync=off", "-c", "wal_level=logical"],
       options,
     );
     await vi.waitFor(() => sql("SELECT 1"), { timeout: 60_000, interval: 100 });
@@ -70,6 +70,7 @@ export async function startPostgres() {
       "connection.user": login.user,
       "connection.password": login.password,
     },
+    port,
     connect,
     sql,
     start,

@@ -50,14 +50,17 @@ async function loadRows(call: Call): Promise<void> {
   return store(call, body, rowReader(writer, { needsKey: false, takesRowtime: true }));
 }
 
+function writableTopic({ engine, rest }: Call): string {
+  const topic = decodeURIComponent(rest);
+  checkTopicName(topic);
+  checkWritable(topic, engine.settings);
+  return topic;
+}
+
 /** Lines have no key. They all go to the first partition, which keeps their order from one request to the next. */
 async function loadRecords(call: Call): Promise<void> {
-  const { settings, resources } = call.engine;
-  const { log } = resources;
-  const topic = decodeURIComponent(call.rest);
-  const body = await bytesOf(call);
-  checkTopicName(topic);
-  checkWritable(topic, settings);
+  const { log } = call.engine.resources;
+  const [body, topic] = [await bytesOf(call), writableTopic(call)];
   if (!(await log.describeTopic(topic))) {
     if (log.kind === "kafka") refuse(undefined, `Topic ${topic} does not exist`);
     await log.createTopic({ name: topic, partitions: 1, cleanupPolicy: "delete" });
@@ -69,12 +72,8 @@ async function loadRecords(call: Call): Promise<void> {
 
 /** Each line is a timestamp, a key and a value, the last two in base64 or as `-` for null. */
 async function loadKeyedRecords(call: Call): Promise<void> {
-  const { settings, resources } = call.engine;
-  const { log } = resources;
-  const topic = decodeURIComponent(call.rest);
-  const body = await bytesOf(call);
-  checkTopicName(topic);
-  checkWritable(topic, settings);
+  const { log } = call.engine.resources;
+  const [body, topic] = [await bytesOf(call), writableTopic(call)];
   if (!(await log.describeTopic(topic))) await log.createTopic({ name: topic, partitions: 1, cleanupPolicy: "delete" });
   const partitions = (await log.describeTopic(topic))?.partitions ?? 1;
   const needsKeys = (await log.topicConfig(topic)).cleanupPolicy.includes("compact");
