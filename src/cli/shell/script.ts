@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import { ServerError } from "../../client/errors.ts";
+import { maskStatement } from "../../connectors/secrets.ts";
 import { locate, renderDiagnostic } from "../../sql/diagnostic.ts";
 import { type Diagnostic, type Span, SqlError } from "../../sql/sql-error.ts";
 import { visibleLines } from "../output/text.ts";
@@ -35,6 +36,6 @@ function diagnosticOf(error: Error, { text, path }: Script, step: Span): Diagnos
 
 export function scriptError(cause: unknown, script: Script, step: Span): unknown {
   if (cause instanceof ScriptError || !(cause instanceof Error)) return cause;
-  const message = renderDiagnostic(script.text, diagnosticOf(cause, script, step));
+  const message = renderDiagnostic(maskStatement(script.text), diagnosticOf(cause, script, step));
   return new ScriptError(visibleLines(script.path ? `${script.path}: ${message}` : message), { cause });
 }
