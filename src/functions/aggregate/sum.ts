@@ -40,8 +40,9 @@ export const sum = aggregateFunction({
   name: "SUM",
   category: "AGGREGATE",
   summary:
-    "Adds the values that are not NULL, and gives 0 if there are none. The result has the argument's type, and is " +
-    "NULL while it does not fit that type: CAST the argument to a wider one.",
+    "Adds the values that are not NULL. With none, gives NULL, or 0 in a continuous query's outermost GROUP BY unless " +
+    "it has a FILTER. The result has the argument's type, and is NULL while it does not fit that type: CAST the " +
+    "argument to a wider one.",
   overloads: SUMMED.map((pattern) => ({
     parameters: [param("value", pattern)],
     returns: pattern,

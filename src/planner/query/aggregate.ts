@@ -2,11 +2,12 @@ import type { Call, Expression } from "../../sql/ast-expression.ts";
 import type { Select, WindowClause } from "../../sql/ast-query.ts";
 import { printExpression } from "../../sql/printer.ts";
 import { refuse, SqlError } from "../../sql/sql-error.ts";
-import { BIGINT, containsType } from "../../types/sql-type.ts";
+import { BIGINT, BOOLEAN, containsType } from "../../types/sql-type.ts";
 import { DAY_MS } from "../../types/time.ts";
 import { type KeyWindow, WINDOW_COLUMNS } from "../catalog.ts";
 import { aggregateBody } from "../expressions/aggregate-body.ts";
 import { columnExpr, columnsRead, type Expr, fingerprint } from "../expressions/expr.ts";
+import { literalExpr } from "../expressions/literal.ts";
 import type { Scope } from "../expressions/scope.ts";
 import { typeCall, typeExpression, typePredicate } from "../expressions/type-expression.ts";
 import type { AggregateWindow, NodeOfKind } from "../plan.ts";
@@ -126,6 +127,12 @@ function typeAggregateCall(
   return { call, filter: node.filter && typePredicate(node.filter, scope, "FILTER") };
 }
 
+function nullIfNone(result: Expr, count: Expr): Expr {
+  const { type } = result;
+  const when: Expr = { kind: "comparison", operator: ">", left: count, right: literalExpr(0, BIGINT), type: BOOLEAN };
+  return { kind: "case", branches: [{ when, result }], otherwise: literalExpr(null, type), type };
+}
+
 export type Aggregation = Readonly<{ relation: Relation; scope: Scope; typeItem(node: Expression): Expr }>;
 
 /** Plans a select that aggregates. `later` are the HAVING and ORDER BY expressions, which may aggregate too. */
@@ -150,14 +157,22 @@ export function planAggregation(
 
   const callIndexes = new Map<string, number>();
   const calls: Aggregate["calls"][number][] = [];
+  const columnFor = (typed: Aggregate["calls"][number]): Expr => {
+    const signature = fingerprint(typed.call) + (typed.filter ? fingerprint(typed.filter) : "");
+    if (!callIndexes.has(signature)) callIndexes.set(signature, calls.push(typed) - 1);
+    return columnExpr(keys.length + (callIndexes.get(signature) ?? 0), typed.call.type);
+  };
+  // ksqlDB's sum of no values is 0. Where ksqlDB has no such query, it is NULL, as in standard SQL.
+  const isKsqlGrouping = options.keepsEmptyGroups && context.mode !== "pull" && keys.length > 0;
   const columnOfCall = new Map<Expression, Expr>();
   for (const node of [...items.map((item) => item.node), ...later].flatMap((root) =>
     callsIn(root, "AGGREGATE", context),
   )) {
     const typed = typeAggregateCall(node, input, before, context);
-    const signature = fingerprint(typed.call) + (typed.filter ? fingerprint(typed.filter) : "");
-    if (!callIndexes.has(signature)) callIndexes.set(signature, calls.push(typed) - 1);
-    columnOfCall.set(node, columnExpr(keys.length + (callIndexes.get(signature) ?? 0), typed.call.type));
+    const result = columnFor(typed);
+    const isStandardSum = typed.call.name === "SUM" && (!isKsqlGrouping || typed.filter !== undefined);
+    const counted = { ...typed, call: { ...typed.call, name: "COUNT", type: BIGINT } };
+    columnOfCall.set(node, isStandardSum ? nullIfNone(result, columnFor(counted)) : result);
   }
   if (calls.length === 0 && context.mode !== "pull") {
     // A misspelled aggregate is the likelier fault, and typing it says so.
