@@ -169,7 +169,7 @@ function planNested(query: Query, outer: Nesting, context: QueryContext): Select
   const by = orderBy.map(({ expression, descending, nulls }, index) => {
     const column = named[index] < 0 ? names.length + extra.indexOf(expression) : named[index];
     if (containsType(rows.columns[column].type, ({ kind }) => kind === "MAP")) refuse(expression, "Maps have no order");
-    return { column, descending, nullsFirst: nulls ? nulls === "FIRST" : descending };
+    return { column, descending, nullsFirst: nulls ? nulls === "FIRST" : !descending };
   });
   return selectAll(
     { ...rows, node: { ...shapeOf(rows.node), kind: "sort", input: rows.node, by, limit } },
