@@ -1,5 +1,4 @@
 export * from "./approx-count-distinct.ts";
-export * from "./attr.ts";
 export * from "./by-offset.ts";
 export * from "./collect.ts";
 export * from "./count.ts";

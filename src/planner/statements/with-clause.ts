@@ -21,14 +21,7 @@ const SHARED = [
   "VALUE_AVRO_SCHEMA_FULL_NAME",
 ];
 
-export const CREATE_PROPERTIES: readonly string[] = [
-  ...SHARED,
-  "WINDOW_TYPE",
-  "WINDOW_SIZE",
-  "KEY",
-  "SOURCE_CONNECTOR",
-  "SOURCED_BY_CONNECTOR",
-];
+export const CREATE_PROPERTIES: readonly string[] = [...SHARED, "WINDOW_TYPE", "WINDOW_SIZE", "KEY"];
 export const CREATE_AS_PROPERTIES: readonly string[] = SHARED;
 
 /** A statement's `WITH (…)`, read by name and type. */
