@@ -91,7 +91,10 @@ function addedColumn(cursor: TokenCursor): ColumnDefinition {
 export function alter(cursor: TokenCursor): Unplaced {
   const what = cursor.expectOneOf(["STREAM", "TABLE", "SYSTEM"]);
   if (what === "SYSTEM") return { kind: "alterSystem", ...setting(cursor) };
-  return { kind: "alterSource", sourceKind: what, name: sourceName(cursor), addColumns: cursor.list(addedColumn) };
+  const target = sourceName(cursor);
+  const addColumns = [addedColumn(cursor)];
+  while (cursor.accept(",") || cursor.at("ADD")) addColumns.push(addedColumn(cursor));
+  return { kind: "alterSource", sourceKind: what, name: target, addColumns };
 }
 
 export function drop(cursor: TokenCursor): Unplaced {

@@ -113,9 +113,7 @@ function relation(cursor: TokenCursor): Relation {
 }
 
 function joinType(cursor: TokenCursor): JoinType | undefined {
-  if (cursor.at(",") || cursor.at("CROSS", "JOIN")) {
-    cursor.refuseHere("A join needs a condition", "Write FROM a JOIN b ON a.id = b.id.");
-  }
+  if (cursor.at(",")) cursor.refuseHere("A join needs a condition", "Write FROM a JOIN b ON a.id = b.id.");
   if (cursor.accept("JOIN")) return "INNER";
   const type = (["INNER", "LEFT", "RIGHT", "FULL"] as const).find((word) => cursor.skip(word));
   if (!type) return undefined;
@@ -128,13 +126,15 @@ function joinList(cursor: TokenCursor): Join[] {
   const joins: Join[] = [];
   for (;;) {
     const first = cursor.peek();
-    const type = joinType(cursor);
+    const isCross = cursor.skip("CROSS", "JOIN");
+    const type = isCross ? "INNER" : joinType(cursor);
     if (!type) return joins;
     if (joins.length === MAX_JOINS) cursor.refuseHere(`A SELECT can have at most ${MAX_JOINS} joins`);
     const joined = relation(cursor);
     const within = optionalWithin(cursor);
-    cursor.expect("ON");
-    joins.push(cursor.node(first, { type, relation: joined, ...(within && { within }), on: expression(cursor) }));
+    if (!isCross) cursor.expect("ON");
+    const on = isCross ? cursor.node(first, { kind: "boolean", value: true }) : expression(cursor);
+    joins.push(cursor.node(first, { type, relation: joined, ...(within && { within }), on }));
   }
 }
 

@@ -30,7 +30,7 @@ export function windowClause(cursor: TokenCursor, first: Token): WindowClause {
   if (kind === "SESSION") {
     return cursor.node(first, { kind, gapMs: durationMs(cursor, "The gap of a session", 1), ...windowOptions(cursor) });
   }
-  cursor.expect("SIZE");
+  cursor.accept("SIZE");
   const sizeMs = durationMs(cursor, "The SIZE of a window", 1);
   if (kind === "TUMBLING") return cursor.node(first, { kind, sizeMs, ...windowOptions(cursor) });
   cursor.expect(",", "ADVANCE", "BY");
