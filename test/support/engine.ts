@@ -61,6 +61,10 @@ export class TestEngine {
   /** All the rows of a pull query, once the queries have caught up. */
   async rows(sql: string) {
     await this.settle();
+    return this.rowsNow(sql);
+  }
+
+  async rowsNow(sql: string) {
     const query = await this.engine.query(sql);
     const found = [];
     try {
