@@ -1,3 +1,5 @@
+let compilations = 0;
+
 /**
  * Builds one JavaScript function from lines of text.
  *
@@ -54,7 +56,11 @@ export class Code {
   run<Result>(): Result {
     // Constants are `const` bindings so that the optimizer can fold and inline them.
     const bindings = `const [${[...this.constants.values()].join(", ")}] = constants;`;
-    return new Function("constants", `"use strict";\n${bindings}\n${this.source}`)([...this.constants.keys()]);
+    // V8 shares one compilation among equal sources, and then cannot specialize any of them to its constants.
+    const unique = `// ${compilations++}`;
+    return new Function("constants", `"use strict";\n${bindings}\n${this.source}\n${unique}`)([
+      ...this.constants.keys(),
+    ]);
   }
 }
 

@@ -9,8 +9,8 @@ import type { TaskContext } from "./task-context.ts";
 
 export type CodecContext = Pick<TaskContext, "formats" | "schemas" | "drop">;
 
-/** The latest time that a JavaScript date, and so our text form of a timestamp, can hold. */
-export const MAX_TIME_MS = 8.64e15;
+/** The end of the year 9999. Sums and differences of times must stay exact. */
+export const MAX_TIME_MS = 253_402_300_799_999;
 
 export function windowBytes(window: KeyWindow | undefined): number {
   if (!window) return 0;
@@ -24,7 +24,7 @@ export function timeReader({ column, format }: TimestampColumn): (value: Cell) =
     if (value === null) throw new ValueError(`the timestamp column ${column} is NULL`);
     const time = parse && typeof value === "string" ? parse(value) : Number(value);
     if (time >= 0 && time <= MAX_TIME_MS) return time;
-    throw new ValueError(`the timestamp column ${column} is before 1970 or beyond the year 275760`);
+    throw new ValueError(`the timestamp column ${column} is before 1970 or after 9999`);
   };
 }
 
@@ -82,7 +82,8 @@ export class RecordDecoder {
       reason = "invalid-timestamp";
       // A deletion has no columns to take a time from, and must not be lost for that.
       this.time = this.readTime !== undefined && this.hasValue ? this.readTime() : record.timestamp;
-      if (this.time < 0) throw new ValueError("the record's timestamp is negative");
+      if (this.time < 0 || this.time > MAX_TIME_MS)
+        throw new ValueError("the record's timestamp is before 1970 or after 9999");
       return true;
     } catch (error) {
       if (!(error instanceof ValueError)) throw error;

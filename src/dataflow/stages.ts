@@ -89,6 +89,7 @@ export function detachedContext(libraries: Libraries): TaskContext {
     state: new TaskState(new Disk("", false)),
     outputs: new Outputs(() => 1, ignore),
     partition: 0,
+    createdAtMs: Date.now(),
     mergesUpdates: false,
     timeLimit: { ms: -1 },
     inHand: {},

@@ -41,6 +41,8 @@ export type TaskContext = Readonly<{
   outputs: Outputs;
   /** Where records with no key go, modulo the number of partitions. */
   partition: number;
+  /** Events from before the query was created are history. */
+  createdAtMs: number;
   /** Whether an aggregate emits each key once per commit, instead of on every change. */
   mergesUpdates: boolean;
   /** How long EMIT FINAL waits for input before it goes by the wall clock; unset, for ever. */

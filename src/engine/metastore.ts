@@ -16,6 +16,9 @@ export type StoredQuery = Readonly<{
   /** By topic and partition, the offsets below which the query reads nothing. */
   startOffsets: Readonly<Record<string, readonly number[]>>;
   isPaused: boolean;
+  createdAtMs: number;
+  /** When a RESUME last accepted that input or positions are lost. */
+  lossAcceptedAtMs?: number;
 }>;
 
 export type StoredConnector = Readonly<{

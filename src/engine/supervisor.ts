@@ -19,9 +19,16 @@ export function writersIn({ queries, sources }: Metastore): Writers {
   };
 }
 
+const copySpecs = new WeakMap<Source, CopySpec>();
+
 export function copySpecOf(source: Source): CopySpec {
-  const { topic, key, value, headers, window, windowRetentionMs } = source;
-  return { layout: { topic, key, value, headers, window }, windowRetentionMs };
+  const { topic, key, value, headers, window, timestamp, windowRetentionMs } = source;
+  const spec = copySpecs.get(source) ?? {
+    layout: { topic, key, value, headers, window, timestamp },
+    windowRetentionMs,
+  };
+  copySpecs.set(source, spec);
+  return spec;
 }
 
 /** Makes what runs on this server, and what is stored for it, follow the metastore. */
@@ -91,7 +98,7 @@ export class Supervisor {
   }
 
   private specOf(query: StoredQuery, metastore: Metastore): QuerySpec {
-    const { id, groupId, plan, startOffsets } = query;
+    const { id, groupId, plan, startOffsets, createdAtMs, lossAcceptedAtMs } = query;
     const leaves = fragmentsOf(plan).flatMap((fragment) => fragment.leaves);
     const { run } = new Settings(this.settings.given, metastore.properties, Object.entries(query.properties));
     return {
@@ -99,6 +106,8 @@ export class Supervisor {
       groupId,
       plan,
       startOffsets,
+      createdAtMs,
+      startsAfreshAtMs: lossAcceptedAtMs ?? createdAtMs,
       settings: run,
       upstreams: upstreamsOf(leaves, query, writersIn(metastore)),
     };

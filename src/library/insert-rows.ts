@@ -1,3 +1,4 @@
+import { MAX_TIME_MS } from "../dataflow/record-decoder.ts";
 import { fromPlainRow, isRecord } from "../extensions/plain-values.ts";
 import { didYouMean } from "../types/nearest-name.ts";
 import { type Field, TIMESTAMP } from "../types/sql-type.ts";
@@ -17,7 +18,7 @@ export function rowsToInsert(given: Iterable<object>, columns: readonly Field[],
     if (new Set(meant).size < meant.length) throw new ValueError("two properties name the same column");
     const row = fromPlainRow(object, fields);
     const time = (row.pop() ?? nowMs) as number;
-    if (!(new Date(time).getTime() >= 0)) throw new ValueError("ROWTIME must be between the years 1970 and 275760");
+    if (!(time >= 0 && time <= MAX_TIME_MS)) throw new ValueError("ROWTIME must be between the years 1970 and 9999");
     return [...row, time];
   };
   if (!(Symbol.iterator in given)) throw new FreshetError("insert takes a list of rows", BAD_REQUEST);

@@ -109,6 +109,12 @@ export class AssignedTask {
     const { log } = resources;
     const { state } = this.changelog;
     if (stage.isStateful) await this.changelog.restore(log, this.closing.signal);
+    if (positions.length === 0 && state.disk.checkpoint()) {
+      throw new Error(
+        `The positions of consumer group ${spec.groupId} are gone but its state is not, so input would count twice. ` +
+          "Set them with Kafka's tools, or drop the query's stream or table and create it again.",
+      );
+    }
     const ends = await endsOf(
       log,
       inputs.map(({ topic }) => topic),
@@ -120,6 +126,7 @@ export class AssignedTask {
       state,
       outputs,
       partition,
+      createdAtMs: spec.createdAtMs,
       mergesUpdates: spec.settings.mergesUpdates,
       idleTimeoutMs: spec.settings.idleTimeoutMs,
       exchangeTopic: (id) => exchangeTopic(spec.groupId, id),

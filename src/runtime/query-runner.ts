@@ -8,6 +8,7 @@ import { type Topology, topologyOf } from "./topology.ts";
 
 const [FIRST_BACKOFF_MS, LONGEST_BACKOFF_MS] = [500, 30_000];
 const KEPT_ERRORS = 10;
+const FIRST_COMMIT_WITHIN_MS = 600_000;
 const CHECK_PARTITIONS_EVERY_MS = 60_000;
 
 export type FailureListener = (queryId: string, message: string) => void;
@@ -84,6 +85,7 @@ export class QueryRunner {
     const { resources, totals } = this;
     const { signal } = this.stopping;
     const topology = await topologyOf(this.spec, resources.log);
+    await this.checkPositionsKept();
     for (const id of writerSchemaIds(this.spec))
       await loadSchema(resources, id, signal, (reason) => (totals.waitingFor = reason));
     const ending = new AbortController();
@@ -103,6 +105,17 @@ export class QueryRunner {
       clearInterval(timer);
       signal.removeEventListener("abort", end);
     }
+  }
+
+  /** Kafka forgets an empty group's positions, by default after a week. Starting again would repeat all the output. */
+  private async checkPositionsKept(): Promise<void> {
+    const { id, groupId, startsAfreshAtMs } = this.spec;
+    if (Date.now() - startsAfreshAtMs < FIRST_COMMIT_WITHIN_MS) return;
+    if ((await this.resources.log.committedPositions(groupId)).length > 0) return;
+    throw new Error(
+      `The positions of consumer group ${groupId} are gone, so the query does not know how far it had read. ` +
+        `Set them with Kafka's tools, or run RESUME ${id}; to read its input again from the start.`,
+    );
   }
 
   private record(message: string): void {

@@ -24,6 +24,9 @@ export type QuerySpec = PlacedPlan &
     /** By topic and partition, the offsets below which the query reads nothing. */
     startOffsets: Readonly<Record<string, readonly number[]>>;
     upstreams: Upstreams;
+    createdAtMs: number;
+    /** Only around this time is it in order for the group to have no positions. */
+    startsAfreshAtMs: number;
   }>;
 
 export const exchangeTopic = (groupId: string, exchangeId: number): string => `${groupId}-${exchangeId}-repartition`;

@@ -30,7 +30,9 @@ export class StageWatch {
   attend(tasks: readonly Task[]): void {
     if (this.failure) throw this.failure.error;
     if (!this.options.isStateful || tasks.length === 0) return;
-    const isHeld = this.upstreamsOf(tasks, false).some(({ isShuffled }) => isShuffled);
+    // Beside another input, even an ordered one may be late: its writer can be far behind.
+    const isMerging = tasks.some(({ feeds }) => feeds.filter(({ isLookup }) => !isLookup).length > 1);
+    const isHeld = this.upstreamsOf(tasks, false).some(({ isShuffled }) => isShuffled || isMerging);
     for (const task of tasks) task.setHeld(isHeld);
     if (!this.isReleasing && tasks.some(({ wantsEnds }) => wantsEnds)) {
       this.isReleasing = true;

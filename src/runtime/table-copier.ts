@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import { everyUse } from "../dataflow/change.ts";
@@ -31,9 +32,11 @@ export class TableCopier {
     private readonly spec: CopySpec,
     private readonly resources: Resources,
   ) {
-    const layout = { ...spec.layout, timestamp: undefined };
+    const { layout } = spec;
+    // The value is read too, so that an unreadable record leaves the key's last good row in place.
+    const valueUses = layout.value.columns.map(({ type }) => (type.kind === "STRING" ? "span" : "value"));
     this.disk = copyDisk(spec, resources.settings);
-    this.decoder = new RecordDecoder(layout, everyUse(layout.key.columns.length, "value"), undefined, {
+    this.decoder = new RecordDecoder(layout, everyUse(layout.key.columns.length, "value"), valueUses, {
       ...resources,
       drop: () => {},
     });
@@ -86,6 +89,7 @@ export class TableCopier {
     if (saved?.topicId === info.id && offsets.every(isCurrent)) return saved;
     const fresh = {
       topicId: info.id,
+      generation: randomUUID(),
       positions: offsets.map(({ start }) => start),
       horizonMs: 0,
       savedAtMs: Date.now(),
@@ -118,7 +122,10 @@ export class TableCopier {
       this.disk.write(() => {
         const latestMs = Math.max(0, ...fetched.map((batch) => this.put(batch)));
         if (this.retentionMs >= 0)
-          checkpoint = { ...reached, horizonMs: Math.max(reached.horizonMs, latestMs - this.retentionMs) };
+          checkpoint = {
+            ...reached,
+            horizonMs: Math.max(reached.horizonMs, Math.min(latestMs, Date.now()) - this.retentionMs),
+          };
         this.sweep(checkpoint.horizonMs);
         return checkpoint;
       });

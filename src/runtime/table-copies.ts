@@ -4,11 +4,15 @@ import type { Resources } from "./resources.ts";
 import { type CopyCheckpoint, type CopySpec, copyDisk, copyName } from "./table-copy.ts";
 import type { WorkerHandle } from "./workers.ts";
 
+const MAX_AGE_MS = 2000;
+
 type Copy = {
   worker: WorkerHandle;
   disk: Disk<CopyCheckpoint>;
   opened: Promise<void>;
-  hasCaughtUp: boolean;
+  /** The copy holds all that its topic did at this time. */
+  currentAtMs: number;
+  refreshing?: Promise<void>;
   failure?: unknown;
 };
 
@@ -22,20 +26,31 @@ export class TableCopies {
   ) {}
 
   /**
-   * Resolves once the copy can answer: it has caught up with its topic at least once, so that a half-built copy is never
-   * shown, or with `mustBeCurrent`, as of now. Gives the file, open for this thread.
+   * Resolves once the copy can answer: it holds all that its topic did a moment ago, so that a half-built or stale copy
+   * is never shown, or with `mustBeCurrent`, all that it does now. Gives the file, open for this thread.
    */
   async ready(spec: CopySpec, mustBeCurrent: boolean, signal: AbortSignal): Promise<Disk<CopyCheckpoint>> {
     const copy = this.copies.get(copyName(spec)) ?? this.start(spec);
-    if (copy.hasCaughtUp && !mustBeCurrent) return copy.disk;
+    const ageMs = performance.now() - copy.currentAtMs;
+    if (mustBeCurrent || ageMs > MAX_AGE_MS) await this.catchUp(copy, spec, signal);
+    else if (ageMs > MAX_AGE_MS / 2 && !copy.refreshing) {
+      // Ahead of time, so that a steady stream of queries never waits. If it fails, a later query is told why.
+      copy.refreshing = this.catchUp(copy, spec, AbortSignal.timeout(MAX_AGE_MS))
+        .catch(() => {})
+        .then(() => (copy.refreshing = undefined));
+    }
+    return copy.disk;
+  }
+
+  private async catchUp(copy: Copy, spec: CopySpec, signal: AbortSignal): Promise<void> {
+    const askedAtMs = performance.now();
     const [offsets] = await Promise.all([this.resources.log.offsets(spec.layout.topic), copy.opened]);
     await pollUntil(() => {
       if (copy.failure) throw copy.failure;
       const positions = copy.disk.checkpoint()?.positions ?? [];
       return offsets.every(({ end }, partition) => positions[partition] >= end);
     }, signal);
-    copy.hasCaughtUp = true;
-    return copy.disk;
+    copy.currentAtMs = Math.max(copy.currentAtMs, askedAtMs);
   }
 
   /** Stops keeping the copy, and deletes it. */
@@ -59,7 +74,7 @@ export class TableCopies {
       worker,
       disk: copyDisk(spec, this.resources.settings),
       opened: worker.call("startCopy", spec),
-      hasCaughtUp: false,
+      currentAtMs: Number.NEGATIVE_INFINITY,
     };
     this.copies.set(name, copy);
     copy.opened

@@ -16,6 +16,8 @@ import type { RuntimeSettings } from "./resources.ts";
 
 export type CopyCheckpoint = Readonly<{
   topicId: string;
+  /** Changes when the copy starts again from nothing. */
+  generation: string;
   /** By partition, the offset that the copy has reached. */
   positions: readonly number[];
   /** Windows that ended before this have expired. */
@@ -25,18 +27,13 @@ export type CopyCheckpoint = Readonly<{
 
 export type CopySpec = Readonly<{ layout: Layout; windowRetentionMs?: number }>;
 
-/** Tables that read one topic's keys alike share a copy. */
-export function copyName({ layout: { topic, key, window }, windowRetentionMs }: CopySpec): string {
-  const identity = JSON.stringify([
-    topic,
-    key.format,
-    key.options,
-    key.columns,
-    key.unwrapped,
-    window,
-    windowRetentionMs,
-  ]);
-  return createHash("sha256").update(identity).digest("hex").slice(0, 32);
+const names = new WeakMap<CopySpec, string>();
+
+/** Tables that read one topic alike share a copy. */
+export function copyName(spec: CopySpec): string {
+  const name = names.get(spec) ?? createHash("sha256").update(JSON.stringify(spec)).digest("hex").slice(0, 32);
+  names.set(spec, name);
+  return name;
 }
 
 export function copyDisk(spec: CopySpec, settings: RuntimeSettings): Disk<CopyCheckpoint> {

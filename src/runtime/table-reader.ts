@@ -8,8 +8,16 @@ export type RowRange = Readonly<{ keys: readonly Row[] } | { from?: Value; to?: 
 /** A read transaction held for long keeps the writer from reusing pages, so a scan reads this many rows at a time. */
 const ROWS_PER_READ = 512;
 
+function checkpointOf(disk: Disk<CopyCheckpoint>, generation?: string): CopyCheckpoint {
+  const checkpoint = disk.checkpoint();
+  if (checkpoint && checkpoint.generation === (generation ?? checkpoint.generation)) return checkpoint;
+  throw new Error("The table was dropped, or is being loaded again, so the query cannot finish");
+}
+
 function* scanFrom(disk: Disk<CopyCheckpoint>, prefix: Buffer, from: Buffer): Generator<DiskEntry> {
+  const { generation } = checkpointOf(disk);
   for (let start = from, isResumed = false; ; isResumed = true) {
+    checkpointOf(disk, generation);
     const entries: DiskEntry[] = [];
     for (const entry of disk.scan(prefix, start, isResumed)) if (entries.push(entry) === ROWS_PER_READ) break;
     yield* entries;
@@ -49,7 +57,7 @@ export function* readRows(
   range: RowRange,
   isWindowed: boolean,
 ): Generator<[partition: number, row: Buffer]> {
-  const { positions = [], horizonMs = 0 } = disk.checkpoint() ?? {};
+  const { positions, horizonMs } = checkpointOf(disk);
   for (const partition of positions.keys()) {
     for (const row of rowsIn(disk, partition, range, isWindowed))
       if (!isWindowed || windowEndOf(row) >= horizonMs) yield [partition, row];

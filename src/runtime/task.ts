@@ -2,8 +2,9 @@ import type { Pipeline } from "../dataflow/pipeline.ts";
 import type { Feed } from "./feed.ts";
 import type { Ends, Progress } from "./progress.ts";
 
-/** Few enough that a slice takes milliseconds, and enough that its overhead does not count. */
-const RECORDS_PER_SLICE = 4096;
+/** One record may give thousands of rows, so a slice is sized by how long the last one took. */
+const SLICE_MS = 4;
+const MAX_SLICE_RECORDS = 4096;
 
 /** Once the task has read up to `ends`, its clocks may go as far as `limitMs`. */
 export type TimeGrant = Readonly<{ ends: Ends; limitMs: number }>;
@@ -27,6 +28,7 @@ export class Task {
   wantsEnds = false;
   readonly grants: TimeGrant[] = [];
   readonly feeds: readonly Feed[];
+  private sliceRecords = 16;
 
   constructor(
     readonly pipeline: Pipeline,
@@ -52,11 +54,15 @@ export class Task {
   /** Processes one slice of what is at hand; returns whether there was any. May throw `SchemaPending`, and then resumes. */
   run(): boolean {
     for (const feed of this.feeds) if (!feed.hasRecord) feed.advance();
-    let budget = RECORDS_PER_SLICE;
+    const [startMs, slice] = [performance.now(), this.sliceRecords];
+    let budget = slice;
     for (let done = this.step(budget); done > 0; done = budget > 0 ? this.step(budget) : 0) budget -= done;
     this.view.current = undefined;
     this.applyGrants();
-    return budget < RECORDS_PER_SLICE;
+    if (budget === slice) return false;
+    const affordable = Math.ceil(((slice - budget) * SLICE_MS) / (performance.now() - startMs));
+    this.sliceRecords = Math.min(affordable, budget === 0 ? 2 * slice : slice, MAX_SLICE_RECORDS);
+    return true;
   }
 
   flush(): void {

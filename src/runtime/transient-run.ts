@@ -49,6 +49,7 @@ export class TransientRun {
   private rows: ResultRow[] = [];
   private remaining: number;
   private heldBytes = 0;
+  private weighAtMs = 0;
   private sleepMs = Number.POSITIVE_INFINITY;
   private readonly state: TaskState<true>;
   private readonly drops: Drops;
@@ -137,11 +138,21 @@ export class TransientRun {
   private hold(bytes: number): void {
     const limit = this.resources.settings.pullMemoryBytes;
     this.heldBytes += bytes;
-    if (this.heldBytes + heapBytes(64) * this.state.dirtyCount <= limit) return;
+    if (this.heldBytes + Math.max(this.state.cachedBytes, heapBytes(64) * this.state.dirtyCount) <= limit) return;
     throw new Error(
       `The pull query needs more than its ${Math.round(limit / 2 ** 20)} MiB of memory. Filter it further, add a LIMIT, ` +
         "or keep the result up to date with CREATE TABLE … AS SELECT.",
     );
+  }
+
+  /** Groups grow in place, and only encoding them tells by how much. That gets a tenth of the time at most. */
+  private weighState(): void {
+    const startMs = performance.now();
+    if (startMs >= this.weighAtMs) {
+      this.state.flush();
+      this.weighAtMs = startMs + 1 + 10 * (performance.now() - startMs);
+    }
+    this.hold(0);
   }
 
   /** Does `work`, again after each schema that it has to wait for. */
@@ -168,18 +179,18 @@ export class TransientRun {
         cursor.partition = partition;
         openRow(row, cursor);
         yield* this.withSchemas(() => input.process(cursor));
-        this.hold(0);
+        this.weighState();
         yield "busy";
       }
     }
     while (!this.task.feeds.every(({ hasEnded }) => hasEnded)) {
       const isBusy = yield* this.withSchemas(() => this.task.run());
-      this.hold(0);
+      this.weighState();
       yield isBusy || this.task.feeds.every(({ hasEnded }) => hasEnded) ? "busy" : "idle";
     }
     for (const operator of operators) {
       for (const _ of operator.finish?.() ?? []) {
-        this.hold(0);
+        this.weighState();
         yield "busy";
       }
     }

@@ -56,7 +56,9 @@ function upstreamOf(input: Leaf, reader: PlacedPlan | undefined, writers: Writer
       const name = `${groupId} ${fragment.exchange?.id} ${sharesClock}`;
       if (visited.has(name)) continue;
       visited.add(name);
-      if (plannedTasks(fragment) > 1) isShuffled = true;
+      const mergesDerived =
+        fragment.leaves.length > 1 && fragment.leaves.some((further) => writersOf(further, writer, writers));
+      if (plannedTasks(fragment) > 1 || mergesDerived) isShuffled = true;
       for (const further of fragment.leaves) visit(further, writer, sharesClock);
       const topics = [...new Set(fragment.leaves.map((further) => topicOf(further, groupId)))];
       readings.push({ groupId, topics, setsTime: sharesClock && isRoot(writer, writers) });

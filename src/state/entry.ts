@@ -17,10 +17,11 @@ export class Segment<Cached> {
     public isComplete: boolean,
   ) {}
 
-  /** Once a deletion is on disk, the cache need not remember it: drops the entry, or its group if that is empty. */
-  forget(deleted: Entry): void {
+  /** Drops a deleted entry that the disk does not hold, or its group if that is empty and the disk holds none of it. */
+  forget(deleted: Entry, isAllSaved: boolean): void {
     const cached = this.cached.get(deleted.id) as Entry | { size: number } | undefined;
-    if (cached === deleted || (cached && "size" in cached && cached.size === 0)) this.cached.delete(deleted.id);
+    const isEmptyGroup = cached !== undefined && "size" in cached && cached.size === 0;
+    if (cached === deleted || (isEmptyGroup && (isAllSaved || this.isComplete))) this.cached.delete(deleted.id);
   }
 
   /** Starts a stored key. The segment is written as its length and big-endian digits, which sorts by number. */

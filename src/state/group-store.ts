@@ -4,6 +4,8 @@ import { SegmentedStore } from "./segmented-store.ts";
 import { SortedMap } from "./sorted-map.ts";
 import type { KeyId } from "./value-codec.ts";
 
+const LARGE_GROUP = 1000;
+
 export type Member<K extends Value, V extends Value> = Entry<V> & { readonly key: K; value: V };
 
 export type Group<K extends Value, V extends Value> = SortedMap<Member<K, V>>;
@@ -14,11 +16,15 @@ export type Group<K extends Value, V extends Value> = SortedMap<Member<K, V>>;
  * A group is cached whole, but its members are stored one by one, so a change costs the same in a large group.
  */
 export class GroupStore<K extends Value, V extends Value> extends SegmentedStore<Group<K, V>, V> {
+  /** The large groups used since eviction last came by. Loading one again would cost time in proportion to its size. */
+  private readonly inUse = new WeakSet<Group<K, V>>();
+
   /** Change the group only through this store. */
   group(id: KeyId, segmentNumber = 0): Group<K, V> | undefined {
     const segment = this.findSegment(segmentNumber);
     if (!segment) return undefined;
     const cached = segment.cached.get(id);
+    if (cached !== undefined && cached.size > LARGE_GROUP) this.inUse.add(cached);
     if (cached !== undefined || segment.isComplete) return cached;
     for (const entry of this.stored(segment, id)) this.insert(segment, entry);
     return segment.cached.get(id);
@@ -41,6 +47,10 @@ export class GroupStore<K extends Value, V extends Value> extends SegmentedStore
     (member.segment.cached.get(member.id) as Group<K, V>).delete(member);
     (member as Entry<V>).value = undefined;
     this.state.touch(member);
+  }
+
+  protected override spares(group: Group<K, V>): boolean {
+    return this.inUse.delete(group);
   }
 
   protected entriesOf(group: Group<K, V>): readonly Entry<V>[] {

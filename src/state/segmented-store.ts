@@ -62,11 +62,17 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
     for (const segment of this.ordered.all()) {
       for (const [id, cached] of segment.cached) {
         if (isEnough()) return;
+        if (this.spares(cached)) continue;
         for (const entry of this.entriesOf(cached)) this.state.release(entry);
         segment.cached.delete(id);
         segment.isComplete = false;
       }
     }
+  }
+
+  /** Whether eviction should pass this key over for now. */
+  protected spares(_cached: Cached): boolean {
+    return false;
   }
 
   protected abstract entriesOf(cached: Cached): readonly Entry<V>[];

@@ -21,6 +21,8 @@ export class TaskState<Checkpoint = unknown> {
   readonly stores: Evictable[] = [];
   private dirty: Entry[] = [];
   private unsaved: Entry[] = [];
+  /** How many of `unsaved` were deleted before they ever reached the disk. */
+  private deadCount = 0;
   private readonly record = new ByteWriter();
 
   constructor(readonly disk: Disk<Checkpoint>) {}
@@ -45,18 +47,28 @@ export class TaskState<Checkpoint = unknown> {
     const { record } = this;
     for (const entry of this.dirty) {
       entry.isDirty = false;
-      const keyLength = this.encode(entry);
       const exists = entry.value !== undefined;
-      if (exists || entry.isLogged) changelog?.(record, keyLength);
+      if (exists || entry.isLogged) {
+        const keyLength = this.encode(entry);
+        changelog?.(record, keyLength);
+      }
       entry.isLogged = exists;
-      // A deleted entry is still held, until the next checkpoint.
-      const bytes = heapBytes(record.length);
+      if (!exists && !entry.isOnDisk) {
+        if (entry.isUnsaved) this.deadCount++;
+        this.forget(entry, false);
+        continue;
+      }
+      // An entry that must still be deleted from disk is held until the next checkpoint.
+      const bytes = heapBytes(exists ? record.length : 0);
       this.cachedBytes += bytes - entry.bytes;
       entry.bytes = bytes;
       if (!entry.isUnsaved) this.unsaved.push(entry);
       entry.isUnsaved = true;
     }
     this.dirty = [];
+    if (this.deadCount <= this.unsaved.length / 2) return;
+    this.unsaved = this.unsaved.filter((entry) => entry.value !== undefined || entry.isOnDisk);
+    this.deadCount = 0;
   }
 
   /** Writes the committed changes to disk, together with the checkpoint that `mark` gives. */
@@ -80,11 +92,10 @@ export class TaskState<Checkpoint = unknown> {
     for (const entry of unsaved) {
       entry.isUnsaved = false;
       entry.isOnDisk = entry.value !== undefined;
-      if (entry.isOnDisk) continue;
-      this.release(entry);
-      entry.segment.forget(entry);
+      if (!entry.isOnDisk) this.forget(entry, true);
     }
     this.unsaved = [];
+    this.deadCount = 0;
   }
 
   /** Drops entries from the cache until `isEnough`, provided that all changes are on disk. */
@@ -96,6 +107,11 @@ export class TaskState<Checkpoint = unknown> {
   release(entry: Entry): void {
     this.cachedBytes -= entry.bytes;
     entry.bytes = 0;
+  }
+
+  private forget(deleted: Entry, isAllSaved: boolean): void {
+    this.release(deleted);
+    deleted.segment.forget(deleted, isAllSaved);
   }
 
   private encode(entry: Entry): number {

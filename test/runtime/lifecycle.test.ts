@@ -1,4 +1,4 @@
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { EmbeddedLog } from "../../src/log/embedded/embedded-log.ts";
 import { batchesOf } from "../../src/log/records.ts";
 import { type TestEngine, withEngine } from "../support/engine.ts";
@@ -108,6 +108,68 @@ test("a pull query that would hold too much is refused, and a LIMIT keeps a sort
     await expect(engine.rows("SELECT id, COUNT(*) FROM events GROUP BY id")).rejects.toThrow(
       "needs more than its 1 MiB",
     );
+    const few = "(SELECT id FROM events WHERE id < 1500)";
+    await expect(engine.rows(`SELECT COLLECT_LIST(a.id) FROM ${few} a CROSS JOIN ${few} b`)).rejects.toThrow(
+      "needs more than its 1 MiB",
+    );
     expect(await engine.rows("SELECT id FROM events ORDER BY id DESC LIMIT 2")).toEqual([[19_999], [19_998]]);
+  });
+});
+
+test("a query whose positions are gone stops instead of counting or writing twice", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`${EVENTS} ${COUNTS} CREATE STREAM copy AS SELECT * FROM events;`);
+    await engine.write("EVENTS", events(2));
+    await engine.settle();
+    await engine.execute("PAUSE ALL;");
+    const { log } = engine.engine.resources;
+    for (const group of await log.listGroups()) await log.deleteGroup(group);
+    await engine.execute("RESUME CTAS_COUNTS_1;");
+    await vi.waitFor(() => expect(engine.errors.join()).toContain("are gone but its state is not"), 10_000);
+    const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 8 * 86_400_000);
+    onTestFinished(() => later.mockRestore());
+    await engine.execute("PAUSE CTAS_COUNTS_1; RESUME CSAS_COPY_2;");
+    await vi.waitFor(
+      () => expect(engine.errors.join()).toContain("run RESUME CSAS_COPY_2; to read its input again"),
+      10_000,
+    );
+    await engine.execute("RESUME CSAS_COPY_2;");
+    expect(await engine.rows("SELECT COUNT(*) FROM copy")).toEqual([[4]]);
+  });
+});
+
+test("an unreadable record leaves a table's last good row in place", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(
+      "CREATE TABLE t (k STRING PRIMARY KEY, v INT) WITH (kafka_topic='t', value_format='JSON'); INSERT INTO t VALUES ('a', 1);",
+    );
+    await engine.engine.resources.log.append(
+      batchesOf([{ topic: "t", partition: 0, key: Buffer.from("a"), value: Buffer.from("{"), timestamp: 0 }]),
+    );
+    expect(await engine.rows("SELECT * FROM t")).toEqual([["a", 1]]);
+  });
+});
+
+test("CREATE OR REPLACE cannot ask a join for a column that it has not kept", async () => {
+  await withEngine({}, async (engine) => {
+    const joined = (columns: string) =>
+      `CREATE OR REPLACE STREAM o AS SELECT e.id, ${columns} FROM events e JOIN t ON e.id = t.id;`;
+    await engine.execute(
+      `${EVENTS} CREATE TABLE t (id INT PRIMARY KEY, a INT, b INT) WITH (kafka_topic='t', value_format='JSON'); ${joined("a")} ${joined("a")}`,
+    );
+    await expect(engine.execute(joined("a, b"))).rejects.toThrow("cannot carry on from the old one's state");
+  });
+});
+
+test("zero and negative zero are one group", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(
+      "CREATE STREAM d (x DOUBLE) WITH (kafka_topic='d', value_format='JSON'); CREATE TABLE o AS SELECT x, 1 AS one, COUNT(*) AS n FROM d GROUP BY x, 1;",
+    );
+    await engine.write("D", [
+      [0, -0],
+      [0, 0],
+    ]);
+    expect(await engine.rows("SELECT x, n FROM o")).toEqual([[0, 2]]);
   });
 });

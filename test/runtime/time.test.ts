@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { DAY_MS } from "../../src/types/time.ts";
 import { withEngine } from "../support/engine.ts";
 
@@ -80,5 +80,61 @@ test("events wait for a table that another query is still deriving", async () =>
       CREATE TABLE names AS SELECT region, LATEST_BY_OFFSET(name) AS name FROM raw GROUP BY region;
       CREATE STREAM named AS SELECT e.region, n.name FROM events e LEFT JOIN names n ON e.region = n.region;`);
     expect(await engine.rows("SELECT COUNT(*), COUNT(name) FROM named")).toEqual([[100, 100]]);
+  });
+});
+
+test("a join of streams waits for a derived side that is behind, even with one partition", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`
+      CREATE STREAM a (id INT KEY, n INT) WITH (kafka_topic='a', value_format='JSON');
+      CREATE STREAM b (id INT KEY, n INT) WITH (kafka_topic='b', value_format='JSON');
+      CREATE STREAM copied AS SELECT * FROM b;
+      CREATE STREAM paired AS SELECT a.id, c.n FROM a JOIN copied c WITHIN 1 SECOND GRACE PERIOD 0 SECONDS ON a.id = c.id;
+      PAUSE CSAS_COPIED_2;`);
+    const rows = Array.from({ length: 100 }, (_, id) => [id * 10_000, id, id]);
+    await engine.writeTogether({ A: rows, B: rows });
+    await vi.waitFor(async () => expect((await engine.stats())[0].consumed).toBe(100), 20_000);
+    await engine.execute("RESUME CSAS_COPIED_2;");
+    expect(await engine.rows("SELECT COUNT(*) FROM paired")).toEqual([[100]]);
+  });
+});
+
+test("a live event never joins a row from after its time, however late the query gets to it", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`${EVENTS}
+      CREATE TABLE names (id INT PRIMARY KEY, name STRING) WITH (kafka_topic='names', value_format='JSON', partitions=4);
+      CREATE STREAM named AS SELECT e.id, region, name FROM events e LEFT JOIN names n ON e.id = n.id;
+      PAUSE ALL;`);
+    const now = Date.now();
+    await engine.writeTogether({
+      NAMES: [[now + 2000, 1, "first"]],
+      EVENTS: [
+        [5, 1, 0, 0],
+        [now + 1000, 1, 1, 0],
+        [now + 3000, 1, 2, 0],
+      ],
+    });
+    await engine.execute("RESUME ALL;");
+    expect(await engine.rows("SELECT region, name FROM named")).toEqual([
+      [0, "first"],
+      [1, null],
+      [2, "first"],
+    ]);
+  });
+});
+
+test("an event from the far future hides no window that the wall clock has not expired", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`${EVENTS} CREATE TABLE hourly AS SELECT region, COUNT(*) AS n FROM events
+      WINDOW TUMBLING (SIZE 1 HOUR, RETENTION 2 DAYS, GRACE PERIOD 1 DAY) GROUP BY region;`);
+    for (const [region, days] of [
+      [1, -10],
+      [2, 0],
+      [3, 400],
+    ]) {
+      await engine.write("EVENTS", [[Date.now() + days * DAY_MS, 1, region, 0]]);
+      await engine.settle();
+    }
+    expect(await engine.rows("SELECT region FROM hourly ORDER BY region")).toEqual([[2], [3]]);
   });
 });

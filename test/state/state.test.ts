@@ -115,3 +115,18 @@ test("stores agree with a model through saves, evictions, dropped segments and r
   });
   await fc.assert(property, { seed: 5, numRuns: 40 });
 });
+
+test("eviction spares a large group that is in use", async () => {
+  const state = new TaskState(new Disk<true>(join(directory, "large"), false));
+  const groups = new GroupStore<number, null>(state, 0);
+  for (let member = 0; member < 5000; member++) groups.put("hot", member, null);
+  state.flush();
+  state.save(() => true);
+  const { cachedBytes } = state;
+  state.evict(() => false);
+  expect(state.cachedBytes).toBe(cachedBytes);
+  state.evict(() => false);
+  expect(state.cachedBytes).toBe(0);
+  expect(groups.group("hot")?.size).toBe(5000);
+  await state.disk.close();
+});

@@ -8,13 +8,15 @@ import type { TaskContext } from "../task-context.ts";
 import { Accumulator, type GroupState, ROWS, TIME } from "./accumulator.ts";
 import { Clock } from "./clock.ts";
 
-type Held = Readonly<{ key: Row; entry: Entry<GroupState>; state: GroupState; before: Row | null }>;
+/** The changed groups of one window and, if they are wanted, the rows that they had before. */
+type Held = Readonly<{ entries: Entry<GroupState>[]; befores: (Row | null)[] }>;
 
 /**
  * Aggregates per key, and per tumbling or hopping window if there is one.
  *
  * Invariant: once the clock reaches a window's end plus grace, the window never changes, and its state is deleted.
- * State: one entry per key and open window. A window's start is its segment.
+ * State: one entry per key and open window. A window's start is its segment, and the state's time counts from it,
+ * which keeps that a small integer that needs no allocation.
  */
 export class Aggregate implements Operator {
   private readonly groups: ValueStore<GroupState>;
@@ -23,7 +25,7 @@ export class Aggregate implements Operator {
   private readonly context: TaskContext;
   private readonly window: (AggregateWindow & { kind: "time" }) | undefined;
   /** The groups changed since the last commit and not yet emitted, by window. */
-  private readonly held = new Map<number, Held[]>();
+  private readonly held = new Map<number, Held>();
   /** No window closes before this. */
   private nextCloseMs = Number.NEGATIVE_INFINITY;
 
@@ -95,37 +97,44 @@ export class Aggregate implements Operator {
   }
 
   private update(key: Row, id: KeyId, start: number, removed: Row | null, added: Row | null, time: number): void {
-    const { accumulator, node } = this;
+    const { accumulator } = this;
     const entry = this.groups.entry(id, start);
     const stored = entry.value;
-    const state = stored === undefined ? accumulator.initial(time) : accumulator.widen(stored);
-    const emitsNow = node.emit === "changes" && !this.context.mergesUpdates;
-    const startsHold = node.emit === "changes" && !emitsNow && !entry.isDirty;
-    const wantsBefore = (emitsNow || startsHold) && this.needs.before && stored !== undefined;
-    const before = wantsBefore ? this.rowOf(key, id, start, state) : null;
-    if (startsHold) this.hold(start, { key, entry, state, before });
-
+    const state = stored === undefined ? accumulator.initial(0) : accumulator.widen(stored);
+    if (!entry.isDirty || !this.context.mergesUpdates) this.hold(key, entry, start);
     if (removed !== null && stored !== undefined) accumulator.remove(state, removed, id, start);
     if (added !== null) accumulator.add(state, added, id, start);
-    if (time > state[TIME]) state[TIME] = time;
-    this.groups.set(entry, this.isGone(state) ? undefined : state);
-    if (emitsNow) this.output(key, id, start, before, state);
+    if (time - start > state[TIME]) state[TIME] = time - start;
+    this.groups.set(entry, state);
+    if (!this.context.mergesUpdates) this.release(start);
+  }
+
+  /** Call before the group changes. */
+  private hold(key: Row, entry: Entry<GroupState>, start: number): void {
+    if (this.node.emit !== "changes") return;
+    let held = this.held.get(start);
+    if (held === undefined) {
+      held = { entries: [], befores: [] };
+      this.held.set(start, held);
+    }
+    held.entries.push(entry);
+    if (this.needs.before)
+      held.befores.push(entry.value === undefined ? null : this.rowOf(key, entry.id, start, entry.value));
+  }
+
+  private release(start: number): void {
+    const { entries = [], befores = [] } = this.held.get(start) ?? {};
+    this.held.delete(start);
+    for (let index = 0; index < entries.length; index++) {
+      const entry = entries[index];
+      const state = entry.value as GroupState;
+      this.output(keyOfId(entry.id), entry.id, start, befores.length > 0 ? befores[index] : null, state);
+      if (this.isGone(state)) this.groups.set(entry, undefined);
+    }
   }
 
   private isGone(state: GroupState): boolean {
     return state[ROWS] === 0 && !this.node.keepsEmptyGroups && this.node.keyTypes.length > 0;
-  }
-
-  private hold(start: number, held: Held): void {
-    const ofWindow = this.held.get(start);
-    if (ofWindow === undefined) this.held.set(start, [held]);
-    else ofWindow.push(held);
-  }
-
-  private release(start: number): void {
-    for (const { key, entry, state, before } of this.held.get(start) ?? [])
-      this.output(key, entry.id, start, before, entry.value ?? state);
-    this.held.delete(start);
   }
 
   private close(start: number): void {
@@ -146,7 +155,7 @@ export class Aggregate implements Operator {
       this.window === undefined ? key : key.length === 1 ? [key[0], start] : [...key, start],
       before,
       after,
-      state[TIME],
+      start + state[TIME],
     );
   }
 }

@@ -1,5 +1,5 @@
 import type { NodeOfKind } from "../../planner/plan.ts";
-import type { Row } from "../../types/value.ts";
+import type { Row, Value } from "../../types/value.ts";
 import { type Emit, type Needs, needsAll, type Wiring } from "../change.ts";
 import { Aggregate } from "./aggregate.ts";
 import { idleClose } from "./idle-close.ts";
@@ -10,6 +10,8 @@ export function hasNull(key: Row): boolean {
   return false;
 }
 
+const withoutNegativeZero = (value: Value): Value => (value === 0 ? 0 : value);
+
 /** Picks the operator for a GROUP BY, and keeps from it the records that belong to no group. */
 export function wireAggregate(node: NodeOfKind<"aggregate">, needs: Needs, emit: Emit, wiring: Wiring): void {
   const { input, grouping } = node;
@@ -18,6 +20,7 @@ export function wireAggregate(node: NodeOfKind<"aggregate">, needs: Needs, emit:
     grouping?.kind === "session"
       ? new SessionAggregate(node, grouping.gapMs, needs, emit, wiring)
       : new Aggregate(node, needs, emit, wiring);
+  const hasDouble = node.keyTypes.some(({ kind }) => kind === "DOUBLE");
   const dropsNullKeys = node.emit !== "atEnd";
   const isLookup = needs.isLookup && !grouping;
   wiring.toEmit(input, { ...needsAll(input), before: input.isTable, isLookup }, (key, before, after, time) => {
@@ -25,7 +28,7 @@ export function wireAggregate(node: NodeOfKind<"aggregate">, needs: Needs, emit:
       if (!input.isTable) drop("null-value", "a record with no value cannot be aggregated");
     } else if (dropsNullKeys && hasNull(key)) {
       if (after !== null) drop("null-key", "the grouping key is NULL");
-    } else operator.take(key, before, after, time);
+    } else operator.take(hasDouble ? key.map(withoutNegativeZero) : key, before, after, time);
   });
   wiring.addOperator(operator);
   if (node.emit === "final" && idleTimeoutMs) wiring.addOperator({ alarm: idleClose(node, operator, idleTimeoutMs) });

@@ -23,7 +23,7 @@ const sinceOf = (version: Version): number => version[version.length - 1] as num
  * Joins each event of a stream to a table's row as it was at the event's time.
  *
  * The table is read ahead of the stream and keeps versions, so the result does not depend on which arrived first.
- * An event that is older than every version of its key joins the oldest.
+ * An event from before the query's creation that is older than every version of its key joins the oldest.
  */
 export class LookupJoin implements Operator {
   private readonly joiner: Joiner;
@@ -79,7 +79,10 @@ export class LookupJoin implements Operator {
     const latest = this.latest.get(id);
     if (latest === undefined || sinceOf(latest) <= time) return latest;
     const older = this.history.group(id);
-    return (older?.below(time + 1) ?? older?.first())?.value ?? latest;
+    const current = older?.below(time + 1)?.value;
+    // A version that was forgotten, or compacted away, may have been the one.
+    const isHistory = time < Math.max(this.context.createdAtMs, this.clock.now - HISTORY_MS);
+    return current ?? (isHistory ? (older?.first()?.value ?? latest) : undefined);
   }
 
   /** The table's own order decides: a change replaces every version from its time on. */

@@ -142,6 +142,7 @@ function newQuery(
     plan,
     properties: Object.fromEntries([...world.session.properties].filter(isKept)),
     isPaused: false,
+    createdAtMs: Date.now(),
   };
 }
 
@@ -237,8 +238,8 @@ export async function createAsSelect(
     world,
     described.statement,
   );
-  const groupId = replaced?.groupId ?? fresh.groupId;
-  const stored = await prepareToRun({ ...fresh, groupId, startOffsets: offsets }, query, world);
+  const { groupId, createdAtMs } = replaced ?? fresh;
+  const stored = await prepareToRun({ ...fresh, groupId, createdAtMs, startOffsets: offsets }, query, world);
   const changes = [
     { in: "sources", name, value: { ...described, ...sink } },
     { in: "queries", name: id, value: stored },

@@ -73,7 +73,7 @@ export async function insertValues(
   const writer = writers.get(source);
   const named = namedValues(statement, source, world.environment);
   const timestamp = Number(named.get("ROWTIME") ?? Date.now());
-  if (timestamp < 0 || timestamp > MAX_TIME_MS) refuse(statement, "ROWTIME must be between the years 1970 and 275760");
+  if (timestamp < 0 || timestamp > MAX_TIME_MS) refuse(statement, "ROWTIME must be between the years 1970 and 9999");
   const row = writer?.columns.map(({ name }) => named.get(name) ?? null) ?? [];
   return refusingBadValue(statement, "The row cannot be inserted", () => writer?.record(row, timestamp));
 }

@@ -91,7 +91,11 @@ async function pastLostInput(query: StoredQuery, { resources: { log } }: World):
     topic,
     (await log.offsets(topic)).map(({ start }, partition) => Math.max(start, least.get(topic)?.[partition] ?? 0)),
   ];
-  return { ...query, startOffsets: Object.fromEntries(await Promise.all(topics.map(raise))) };
+  return {
+    ...query,
+    lossAcceptedAtMs: Date.now(),
+    startOffsets: Object.fromEntries(await Promise.all(topics.map(raise))),
+  };
 }
 
 export async function controlQuery({ action, queryId }: StatementOf<"controlQuery">, world: World): Promise<Outcome> {

@@ -143,6 +143,8 @@ export class TopicAdmin {
   private async requestTopic(spec: TopicSpec, request: TopicRequest): Promise<number> {
     const { replicas = BROKER_DEFAULT, isDryRun = false } = request;
     const configs = [{ name: "cleanup.policy", value: spec.cleanupPolicy }, ...(request.configs ?? [])];
+    // Whatever the broker's default, records keep their event time.
+    configs.push({ name: "message.timestamp.type", value: "CreateTime" });
     if (spec.retentionMs !== undefined) configs.push({ name: "retention.ms", value: String(spec.retentionMs) });
     const topic = {
       name: spec.name,

@@ -42,8 +42,7 @@ function firstOf(node: PlanNode, kind: PlanNode["kind"]): PlanNode | undefined {
 
 /** Whether `node` can carry on from the state, or the topic, of `old`. */
 function continues(old: PlanNode, node: PlanNode): boolean {
-  if (old.kind === "remember" && node.kind === "remember")
-    return old.input.kind === "scan" ? node.input.kind === "scan" : isSame(old, node);
+  if (old.kind === "remember" && node.kind === "remember") return old.input.kind === node.input.kind;
   if (old.kind === "exchange" && node.kind === "exchange") return old.partitions === node.partitions;
   // Over a table, rows that were added under the old query would be taken back under the new.
   if (old.kind !== "aggregate" || node.kind !== "aggregate" || old.input.isTable) return isSame(old, node);
@@ -59,10 +58,18 @@ function continues(old: PlanNode, node: PlanNode): boolean {
 export function checkPlanUpgrade(old: Plan, plan: Plan, name: string, where: Where): void {
   const sourcesOf = ({ root }: Plan): string[] => scansOf(root).map(({ source }) => source);
   const [was, is] = [old, plan].map(({ root }) => nodesOf(root).filter((node) => "id" in node));
-  const hint = `Filters, columns and further aggregates can change in place. Otherwise drop ${name} and create it again.`;
+  const hint = `Without a join, filters, columns and further aggregates can change in place. Otherwise drop ${name} and create it again.`;
   if (!isSame(sourcesOf(old), sourcesOf(plan)))
     refuse(where, `Cannot replace ${name}: the query reads other sources`, hint);
-  if (was.length !== is.length || was.some((node, index) => node.id !== is[index].id || !continues(node, is[index]))) {
+  // A join, or a subquery over a table, has kept only the columns that the old query used.
+  const keepsSomeColumns = was.some(
+    (node) => "left" in node || (node.kind === "remember" && node.input.kind !== "scan"),
+  );
+  if (
+    (keepsSomeColumns && !isSame(old.root, plan.root)) ||
+    was.length !== is.length ||
+    was.some((node, index) => node.id !== is[index].id || !continues(node, is[index]))
+  ) {
     refuse(where, `Cannot replace ${name}: the new query cannot carry on from the old one's state`, hint);
   }
 }

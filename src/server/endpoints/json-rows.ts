@@ -38,7 +38,7 @@ function rowtimeOf(json: Map<string, Json>): number {
   const type = typeof given === "string" ? TIMESTAMP : BIGINT;
   const timeMs = Number(rowOf(json, [{ name: "ROWTIME", type }])[0]);
   if (timeMs >= 0 && timeMs <= MAX_TIME_MS) return timeMs;
-  throw new ColumnError("ROWTIME", "ROWTIME must be between the years 1970 and 275760");
+  throw new ColumnError("ROWTIME", "ROWTIME must be between the years 1970 and 9999");
 }
 
 /** The function throws `ValueError`. */
