@@ -1,3 +1,4 @@
+import { maskStatement } from "../../../src/connectors/secrets.ts";
 import type { Statement } from "../../../src/sql/ast-statement.ts";
 import { renderDiagnostic } from "../../../src/sql/diagnostic.ts";
 import type { Span } from "../../../src/sql/sql-error.ts";
@@ -112,7 +113,10 @@ function pointAt(workspace: Workspace, text: string, step: Span, error: ServerEr
   const { message, hint = "" } = diagnostic ?? { message: error.message };
   workspace.refusal.set({ text, ...span, message: `${message}\n${hint}`.trim() });
   if (!diagnostic) return;
-  const placed = new ServerError({ ...error.body, message: renderDiagnostic(text, { message, hint, span }) });
+  const placed = new ServerError({
+    ...error.body,
+    message: renderDiagnostic(maskStatement(text), { message, hint, span }),
+  });
   workspace.results.value.all.find(({ progress }) => progress.value.error === error)?.progress.patch({ error: placed });
 }
 

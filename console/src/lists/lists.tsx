@@ -4,10 +4,12 @@ import type { Source, Topic } from "../api/entities.ts";
 import type { Query } from "../api/query-status.ts";
 import { useResource } from "../api/resource.ts";
 import { type Connector, useServer } from "../api/server.ts";
+import type { View } from "../state/route.ts";
 import { Button } from "../ui/controls.tsx";
 import { capitalized, oneLine, rateText, wholeNumber } from "../ui/format.ts";
 import { StateBadge } from "../ui/states.tsx";
 import { ConnectorDialog } from "./connector-dialog.tsx";
+import { viewOfSource } from "./links.tsx";
 import { type ListColumn, ListView } from "./list-view.tsx";
 
 const SOURCE_COLUMNS: readonly ListColumn<Source>[] = [
@@ -19,32 +21,25 @@ const SOURCE_COLUMNS: readonly ListColumn<Source>[] = [
   { name: "Columns", widthPx: 76, isNumeric: true, cell: ({ fields }) => fields.length },
 ];
 
-export function Streams(): ReactNode {
-  const advice = "CREATE STREAM declares one over a topic.";
+function Sources({ view, advice }: { view: View; advice: string }): ReactNode {
   return (
     <ListView
-      view="streams"
-      title="Streams"
+      view={view}
+      title={capitalized(view)}
       resource={useServer().sources}
       columns={SOURCE_COLUMNS}
-      includes={({ type }) => type === "STREAM"}
+      includes={(source) => viewOfSource(source) === view}
       advice={advice}
     />
   );
 }
 
+export function Streams(): ReactNode {
+  return <Sources view="streams" advice="CREATE STREAM declares one over a topic." />;
+}
+
 export function Tables(): ReactNode {
-  const advice = "CREATE TABLE declares one over a topic, or keeps a query's result.";
-  return (
-    <ListView
-      view="tables"
-      title="Tables"
-      resource={useServer().sources}
-      columns={SOURCE_COLUMNS}
-      includes={({ type }) => type === "TABLE"}
-      advice={advice}
-    />
-  );
+  return <Sources view="tables" advice="CREATE TABLE declares one over a topic, or keeps a query's result." />;
 }
 
 export function Queries(): ReactNode {
