@@ -130,6 +130,15 @@ export class Engine implements Services {
     return atStatement(sql, spans[0], async () => {
       const statement = parseStatement(sql, spans[0], session.substitutions);
       if (statement.kind !== "query") refuse(statement, "This is not a query", "Send other statements to /ksql.");
+      const found = await this.transients.lookUp(
+        statement.query,
+        sql,
+        session,
+        this.metastore,
+        () => this.world(session),
+        signal,
+      );
+      if (found) return found;
       await this.awaitSources(sourceNamesIn(statement.query));
       return this.transients.start(statement.query, sql, this.world(session), signal);
     });

@@ -5,25 +5,28 @@ import type { Source } from "../planner/catalog.ts";
 import type { Expr } from "../planner/expressions/expr.ts";
 import { refusingBadValue } from "../planner/expressions/literal.ts";
 import { keyRangeOf } from "../planner/key-range.ts";
-import { type NodeOfKind, nodesOf, scansOf } from "../planner/plan.ts";
+import { type NodeOfKind, scansOf } from "../planner/plan.ts";
 import { planTransient, type TransientPlan } from "../planner/query/transient.ts";
 import { settle } from "../runtime/progress.ts";
+import type { Resources } from "../runtime/resources.ts";
 import type { RowSource, Runtime } from "../runtime/runtime.ts";
 import type { RowRange } from "../runtime/table-reader.ts";
-import { TransientRun, type TransientSpec } from "../runtime/transient-run.ts";
+import type { TransientSpec } from "../runtime/transient-run.ts";
 import { upstreamsOf } from "../runtime/upstream.ts";
 import type { Query } from "../sql/ast-query.ts";
 import { refuse } from "../sql/sql-error.ts";
-import { keyId } from "../state/value-codec.ts";
+
 import type { Value } from "../types/value.ts";
 import { ERROR_CODE, RequestError } from "./errors.ts";
+import { distinctKeys, KeyLookups } from "./key-lookups.ts";
 import type { Metastore } from "./metastore.ts";
+import type { Session } from "./session.ts";
 import { topicsFromEnd } from "./statements/start-offsets.ts";
 import type { World } from "./statements/world.ts";
 import { copySpecOf, writersIn } from "./supervisor.ts";
 
-/** A lookup of at most this many keys is answered on the calling thread. */
-const MAX_INLINE_KEYS = 100;
+/** On the embedded log, learning where a topic ends costs little, so a pull query always sees all of it. */
+const seesAllWrites = ({ log }: Resources): boolean => log.kind === "embedded";
 
 /** A push or pull query whose start is fixed. Whoever opens it must close it. */
 export type OpenQuery = RowSource &
@@ -61,7 +64,7 @@ function rowRange(plan: TransientPlan, scan: NodeOfKind<"scan">, query: Query, w
     refusingBadValue(query, "The key cannot be computed", () => evaluateConstant(expr, world.environment));
   if (range.kind === "keys")
     return {
-      keys: [...new Map(range.keys.map((exprs) => exprs.map(constant)).map((key) => [keyId(key), key])).values()],
+      keys: distinctKeys(range.keys.map((exprs) => exprs.map(constant))),
     };
   if (!world.settings.isOn("ksql.query.pull.table.scan.enabled") && !range.from && !range.to) {
     refuse(
@@ -78,6 +81,7 @@ export class TransientQueries {
   /** Those that a client can end by id. */
   readonly open = new Map<string, OpenQuery>();
   private readonly counts = { push: 0, pull: 0 };
+  private readonly lookups = new KeyLookups();
   private sequence = 0;
 
   constructor(private readonly runtime: Runtime) {}
@@ -85,6 +89,39 @@ export class TransientQueries {
   /** An id in SQL has lost its letter case. */
   find(id: string): OpenQuery | undefined {
     return [...this.open.values()].find((query) => query.id.toUpperCase() === id.toUpperCase());
+  }
+
+  /** Answers at once a query that asks only for keys of a table. Gives undefined for any other. */
+  async lookUp(
+    query: Query,
+    statementText: string,
+    session: Session,
+    metastore: Metastore,
+    world: () => World,
+    signal?: AbortSignal,
+  ): Promise<OpenQuery | undefined> {
+    const match = this.lookups.match(query, statementText, session, metastore, world);
+    if (!match) return undefined;
+    const { plan, copy, lookup } = match.prepared;
+    const { tables, resources } = this.runtime;
+    const mustBeCurrent = seesAllWrites(resources);
+    const disk =
+      (await tables.ifReady(copy, mustBeCurrent)) ??
+      (await this.waiting(world(), signal, (deadline) => tables.ready(copy, mustBeCurrent, deadline)));
+    const rows = await resources.schemas.withSchemas(() => lookup.read(disk, match.keys));
+    const unsent = rows.length > 0 ? [rows] : [];
+    return {
+      id: this.tablePullId(),
+      kind: "tablePull",
+      statementText,
+      plan,
+      next: async () => unsent.pop(),
+      close: async () => {},
+    };
+  }
+
+  private tablePullId(): string {
+    return `query_${Date.now()}${this.sequence++}`;
   }
 
   async start(query: Query, statementText: string, world: World, signal?: AbortSignal): Promise<OpenQuery> {
@@ -99,10 +136,7 @@ export class TransientQueries {
     }
     const scans = scansOf(plan.root);
     const kind = !plan.isPull ? "push" : scans.every(({ isSnapshot }) => isSnapshot) ? "tablePull" : "streamPull";
-    const id =
-      kind === "tablePull"
-        ? `query_${Date.now()}${this.sequence++}`
-        : `transient_${scans[0].source}_${randomInt(2 ** 47)}`;
+    const id = kind === "tablePull" ? this.tablePullId() : `transient_${scans[0].source}_${randomInt(2 ** 47)}`;
     this.counts[mode]++;
     try {
       const rows = await this.waiting(world, signal, (deadline) => this.rowsOf(id, plan, query, world, deadline));
@@ -166,9 +200,8 @@ export class TransientQueries {
     );
     const waitsForWrites = settings.isOn("freshet.query.wait.for.writes");
     if (waitsForWrites) await awaitWrites(scans, metastore, runtime, deadline);
-    // On the embedded log, learning where a topic ends costs nothing, so a pull query always sees all of it.
-    const mustBeCurrent = waitsForWrites || resources.log.kind === "embedded";
-    const disks = await Promise.all(
+    const mustBeCurrent = waitsForWrites || seesAllWrites(resources);
+    await Promise.all(
       snapshots.map((snapshot) => snapshot && runtime.tables.ready(snapshot.copy, mustBeCurrent, deadline)),
     );
 
@@ -182,9 +215,6 @@ export class TransientQueries {
     }
     const upstreams = plan.isPull ? new Map() : upstreamsOf(scans, undefined, writersIn(metastore));
     const spec: TransientSpec = { id, plan, settings: settings.run, offsets, snapshots, upstreams };
-    const range = scans.length === 1 ? snapshots[0]?.range : undefined;
-    const isLookup = range && "keys" in range && range.keys.length <= MAX_INLINE_KEYS;
-    const isSimple = nodesOf(plan.root).every(({ kind }) => kind === "scan" || kind === "filter" || kind === "project");
-    return isLookup && isSimple ? new TransientRun(spec, resources, disks[0]) : runtime.openTransient(spec);
+    return runtime.openTransient(spec);
   }
 }

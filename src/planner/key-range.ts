@@ -62,3 +62,19 @@ export function keyRangeOf(root: PlanNode, scan: NodeOfKind<"scan">): KeyRange {
     bounds.find((bound) => operators.includes(bound?.operator ?? ""))?.constant;
   return { kind: "scan", from: limit("=", ">", ">="), to: limit("=", "<", "<=") };
 }
+
+/** The keys, as literals, if the predicate is true of exactly their rows. */
+export function exactKeysOf(predicate: Expr, keyColumns: number): Expr[][] | undefined {
+  if (predicate.kind === "or") {
+    const branches = predicate.operands.map((operand) => exactKeysOf(operand, keyColumns));
+    return branches.every((keys) => keys !== undefined) ? branches.flat() : undefined;
+  }
+  const conditions = conjunctsOf(predicate);
+  if (conditions.length !== keyColumns || conditions.some(({ kind }) => kind === "or")) return undefined;
+  const isValue = (part?: Expr): part is Expr =>
+    part?.kind === "literal" && part.value !== null && part.type.kind !== "DOUBLE";
+  const keys = bindingsOf(predicate, keyColumns).map((binding) =>
+    Array.from({ length: keyColumns }, (_, index) => binding.get(index)),
+  );
+  return keys.every((key) => key.every(isValue)) ? (keys as Expr[][]) : undefined;
+}

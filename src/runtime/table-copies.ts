@@ -1,3 +1,4 @@
+import type { PartitionOffsets } from "../log/log.ts";
 import type { Disk } from "../state/disk.ts";
 import { pollUntil } from "./progress.ts";
 import type { Resources } from "./resources.ts";
@@ -16,6 +17,12 @@ type Copy = {
   failure?: unknown;
 };
 
+function hasReached(copy: Copy, offsets: readonly PartitionOffsets[]): boolean {
+  if (copy.failure) throw copy.failure;
+  const positions = copy.disk.checkpoint()?.positions ?? [];
+  return offsets.every(({ end }, partition) => positions[partition] >= end);
+}
+
 /** The copies of tables that pull queries read. Each starts with its table's first pull query, and a worker keeps it up. */
 export class TableCopies {
   private readonly copies = new Map<string, Copy>();
@@ -31,25 +38,35 @@ export class TableCopies {
    */
   async ready(spec: CopySpec, mustBeCurrent: boolean, signal: AbortSignal): Promise<Disk<CopyCheckpoint>> {
     const copy = this.copies.get(copyName(spec)) ?? this.start(spec);
+    if (mustBeCurrent || !this.isRecent(copy, spec)) await this.catchUp(copy, spec, signal);
+    return copy.disk;
+  }
+
+  /** As `ready`, but gives nothing instead of waiting for the copy. */
+  async ifReady(spec: CopySpec, mustBeCurrent: boolean): Promise<Disk<CopyCheckpoint> | undefined> {
+    const copy = this.copies.get(copyName(spec));
+    if (!copy || copy.currentAtMs < 0) return undefined;
+    const isReady = mustBeCurrent
+      ? hasReached(copy, await this.resources.log.offsets(spec.layout.topic))
+      : this.isRecent(copy, spec);
+    return isReady ? copy.disk : undefined;
+  }
+
+  private isRecent(copy: Copy, spec: CopySpec): boolean {
     const ageMs = performance.now() - copy.currentAtMs;
-    if (mustBeCurrent || ageMs > MAX_AGE_MS) await this.catchUp(copy, spec, signal);
-    else if (ageMs > MAX_AGE_MS / 2 && !copy.refreshing) {
+    if (ageMs > MAX_AGE_MS / 2 && ageMs <= MAX_AGE_MS && !copy.refreshing) {
       // Ahead of time, so that a steady stream of queries never waits. If it fails, a later query is told why.
       copy.refreshing = this.catchUp(copy, spec, AbortSignal.timeout(MAX_AGE_MS))
         .catch(() => {})
         .then(() => (copy.refreshing = undefined));
     }
-    return copy.disk;
+    return ageMs <= MAX_AGE_MS;
   }
 
   private async catchUp(copy: Copy, spec: CopySpec, signal: AbortSignal): Promise<void> {
     const askedAtMs = performance.now();
     const [offsets] = await Promise.all([this.resources.log.offsets(spec.layout.topic), copy.opened]);
-    await pollUntil(() => {
-      if (copy.failure) throw copy.failure;
-      const positions = copy.disk.checkpoint()?.positions ?? [];
-      return offsets.every(({ end }, partition) => positions[partition] >= end);
-    }, signal);
+    await pollUntil(() => hasReached(copy, offsets), signal);
     copy.currentAtMs = Math.max(copy.currentAtMs, askedAtMs);
   }
 

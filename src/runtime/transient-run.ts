@@ -62,8 +62,6 @@ export class TransientRun {
   constructor(
     private readonly spec: TransientSpec,
     private readonly resources: Resources,
-    /** A table's copy that this thread already has open, for a query that reads only that. */
-    private readonly openCopy?: Disk<CopyCheckpoint>,
   ) {
     const { plan, settings } = spec;
     const view = new TaskView();
@@ -173,8 +171,8 @@ export class TransientRun {
       const snapshot = this.spec.snapshots[index];
       const input = inputs.find(({ node }) => node === scan);
       if (!snapshot || !input) continue;
-      const disk = this.openCopy ?? copyDisk(snapshot.copy, this.resources.settings);
-      if (!this.openCopy) this.disks.push(disk);
+      const disk = copyDisk(snapshot.copy, this.resources.settings);
+      this.disks.push(disk);
       for (const [partition, row] of readRows(disk, snapshot.range, scan.window !== undefined)) {
         cursor.partition = partition;
         openRow(row, cursor);

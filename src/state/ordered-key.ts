@@ -12,6 +12,14 @@ function writeRun(bytes: Buffer): void {
   out.byte(0);
 }
 
+function writeText(text: string): void {
+  if (text.includes("\0") || text.includes("\x01")) writeRun(Buffer.from(text));
+  else {
+    out.utf8(text);
+    out.byte(0);
+  }
+}
+
 /** The nearest double, with its bits arranged to sort, and then what a large integer differs from it by. */
 function writeNumber(value: number | bigint): void {
   const nearest = Number(value) + 0;
@@ -29,7 +37,7 @@ function write(value: Value): void {
   out.byte(value === null ? 1 : 2);
   if (typeof value === "number" || typeof value === "bigint") writeNumber(value);
   else if (typeof value === "boolean") out.byte(Number(value));
-  else if (typeof value === "string") writeRun(Buffer.from(value));
+  else if (typeof value === "string") writeText(value);
   else if (Buffer.isBuffer(value)) writeRun(value);
   else if (Array.isArray(value)) {
     value.forEach(write);

@@ -1,6 +1,8 @@
 /** Runs a case of the `.sql` format: statements and ASSERTs, in the order written. */
+
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { maskStatement } from "../connectors/secrets.ts";
 import { windowBytes } from "../dataflow/record-decoder.ts";
 import { namedValues } from "../engine/statements/insert-values.ts";
 import type { Encoding } from "../formats/format.ts";
@@ -40,7 +42,7 @@ class SqlRun {
       } catch (error) {
         if (error instanceof Mismatch) error.message = `line ${locate(text, span).line}: ${error.message}`;
         if (!(error instanceof SqlError)) throw error;
-        const diagnostic = renderDiagnostic(text, {
+        const diagnostic = renderDiagnostic(maskStatement(text), {
           message: error.message,
           hint: error.hint,
           span: error.span ?? span,

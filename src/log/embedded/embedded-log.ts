@@ -30,6 +30,9 @@ const infoOf = (name: string, { id, partitions }: StoredTopic): TopicInfo => ({
   replicas: 1,
 });
 
+/** Readers that keep up with a partition all want the same batch, and share one read of it. */
+type TopicReaders = Readonly<{ listeners: Set<() => void>; lastRead: Map<string, RecordBatch | undefined> }>;
+
 type Append = Readonly<{
   batches: readonly OutgoingBatch[];
   done(offsets: number[]): void;
@@ -43,7 +46,7 @@ export class EmbeddedLog implements Log {
   private readonly storage: Storage;
   /** Tells the other threads which topics have changed. */
   private readonly channel: BroadcastChannel;
-  private readonly listeners = new Map<string, Set<() => void>>();
+  private readonly readers = new Map<string, TopicReaders>();
   private readonly closing = new AbortController();
   private readonly cleaningTimer = setInterval(() => this.cleanIfDue(), CLEAN_EVERY_MS).unref();
   private cleaning: Promise<void> | undefined;
@@ -118,9 +121,11 @@ export class EmbeddedLog implements Log {
     const { storage } = this;
     const { topic } = partition;
     const topicId = storage.refresh().topics.get(topic)?.id;
-    const listeners = this.listeners.get(topic) ?? new Set();
+    const readers = this.readers.get(topic) ?? { listeners: new Set(), lastRead: new Map() };
+    const { listeners, lastRead } = readers;
     const listener = (): void => wake();
-    this.listeners.set(topic, listeners.add(listener));
+    listeners.add(listener);
+    this.readers.set(topic, readers);
     const reader = {
       position: fromOffset,
       take(): RecordBatch | undefined {
@@ -129,12 +134,21 @@ export class EmbeddedLog implements Log {
         const { start, end } = storage.extent(id);
         if (reader.position < start || reader.position > end)
           throw new OffsetOutOfRangeError(partition, reader.position);
-        const bytes = reader.position < end ? storage.batchAt(id, reader.position) : undefined;
-        const batch = bytes && readBatch(bytes, reader.position);
+        if (reader.position === end) return undefined;
+        const place = String(id);
+        let batch = lastRead.get(place);
+        if (batch?.firstOffset !== reader.position) {
+          const bytes = storage.batchAt(id, reader.position);
+          batch = bytes && readBatch(bytes, reader.position);
+          if (listeners.size > 1) lastRead.set(place, batch);
+        }
         reader.position = batch?.nextOffset ?? end;
         return batch;
       },
-      close: (): void => void listeners.delete(listener),
+      close(): void {
+        listeners.delete(listener);
+        lastRead.clear();
+      },
     };
     return reader;
   }
@@ -213,7 +227,7 @@ export class EmbeddedLog implements Log {
   }
 
   private wakeReaders(topics: readonly string[]): void {
-    for (const topic of topics) for (const wake of this.listeners.get(topic) ?? []) wake();
+    for (const topic of topics) for (const wake of this.readers.get(topic)?.listeners ?? []) wake();
   }
 
   /** Every thread has this timer; the first to find the work due takes it. A pass that fails is made again later. */

@@ -13,7 +13,7 @@ function info({ resources, settings, commands }: Engine): object {
     version: REPORTED_VERSION,
     kafkaClusterId: resources.log.clusterId,
     ksqlServiceId: settings.text("ksql.service.id"),
-    serverStatus: commands.failure ? "ERROR" : commands.problems.length > 0 ? "DEGRADED" : "RUNNING",
+    serverStatus: commands.failure ? "ERROR" : commands.hasSkippedCommand ? "DEGRADED" : "RUNNING",
     freshetVersion: VERSION,
   };
 }

@@ -20,7 +20,7 @@ async function probe({ commands, resources, cluster }: Engine): Promise<Health> 
   const own = servers?.slice(0, 1);
   const queries = [...commands.metastore.queries.values()];
   return {
-    metastore: commands.problems.length === 0,
+    metastore: !commands.hasSkippedCommand,
     kafka: offsets !== undefined,
     commandRunner: commands.failure === undefined,
     queries: own !== undefined && queries.every((query) => statusAmong(query, own).state !== "ERROR"),
