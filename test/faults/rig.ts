@@ -26,7 +26,7 @@ export class Rig {
     private readonly properties: Record<string, string>,
   ) {}
 
-  static async start(guarantee: string) {
+  static async start(properties: Record<string, string>) {
     const ports = await freePorts(BROKERS + 4);
     const kafka = await startCluster({
       brokers: BROKERS,
@@ -46,7 +46,7 @@ export class Rig {
         .slice(0, BROKERS)
         .map((port) => `127.0.0.1:${port}`)
         .join(),
-      "processing.guarantee": guarantee,
+      ...properties,
       "num.stream.threads": "1",
     });
   }
@@ -84,7 +84,7 @@ export class Rig {
   /** Waits until every task has committed input that was written after the call, so that all of them are running. */
   async allTasksRun() {
     const { log } = this;
-    await sleep(150);
+    await sleep(250);
     const waitFor = async (group: string) => {
       const ends = await endsOf(
         log,

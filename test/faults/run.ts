@@ -12,6 +12,8 @@ const { values } = parseArgs({
   options: {
     faults: { type: "string", default: "104" },
     seed: { type: "string", default: "1" },
+    /** Three brokers that take a commit every 100 ms from each query and server fill two cores by themselves. */
+    "commit-ms": { type: "string", default: "400" },
     /** Only the faults whose names match. */
     only: { type: "string", default: "" },
     /** Turns transactions off, and passes only if the judge then finds duplicates. */
@@ -32,7 +34,10 @@ function* schedule() {
 // Servers end with this process, provided that it exits rather than dies.
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
 
-const rig = await Rig.start(values["at-least-once"] ? "at_least_once" : "exactly_once_v2");
+const rig = await Rig.start({
+  "processing.guarantee": values["at-least-once"] ? "at_least_once" : "exactly_once_v2",
+  "commit.interval.ms": values["commit-ms"],
+});
 try {
   await Promise.all(rig.seats.slice(0, 3).map((seat) => rig.fill(seat)));
   const url = () => rig.taken[0].server?.url ?? "";

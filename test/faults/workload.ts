@@ -64,7 +64,7 @@ export class Feeder {
         ["customers", `c${random(40)}`, random(8) === 0 ? null : { region: `r${random(6)}` }, step * STEP_MS],
         ["regions", `r${random(6)}`, random(8) === 0 ? null : { rate: random(1000) }, step * STEP_MS],
       ]);
-      await sleep(100);
+      await sleep(200);
     }
   }
 
