@@ -1,6 +1,10 @@
+function int32At(bytes: Buffer, at: number): number {
+  return (bytes[at] << 24) | (bytes[at + 1] << 16) | (bytes[at + 2] << 8) | bytes[at + 3];
+}
+
 /** Reads the 64-bit big-endian integer at `at`, exactly if it is a safe integer. */
 export function readInt64(bytes: Buffer, at: number): number {
-  return bytes.readInt32BE(at) * 2 ** 32 + bytes.readUInt32BE(at + 4);
+  return int32At(bytes, at) * 2 ** 32 + (int32At(bytes, at + 4) >>> 0);
 }
 
 /** A position in a buffer, for what `ByteWriter` writes. It checks no bounds: callers compare `at` with their end. */

@@ -38,7 +38,9 @@ export class ByteWriter {
   }
 
   int32(value: number): void {
-    this.length = this.reserve(4).writeInt32BE(value, this.length);
+    this.reserve(4);
+    this.words.setInt32(this.length, value);
+    this.length += 4;
   }
 
   int64(value: number | bigint): void {
@@ -47,12 +49,15 @@ export class ByteWriter {
       this.length = bytes.writeBigInt64BE(value, this.length);
       return;
     }
-    bytes.writeInt32BE(Math.floor(value / 2 ** 32), this.length);
-    this.length = bytes.writeUInt32BE(value >>> 0, this.length + 4);
+    this.words.setInt32(this.length, Math.floor(value / 2 ** 32));
+    this.words.setInt32(this.length + 4, value | 0);
+    this.length += 8;
   }
 
   double(value: number): void {
-    this.length = this.reserve(8).writeDoubleBE(value, this.length);
+    this.reserve(8);
+    this.words.setFloat64(this.length, value);
+    this.length += 8;
   }
 
   /** Writes a non-negative safe integer, seven bits a byte, low bits first. */
@@ -68,7 +73,8 @@ export class ByteWriter {
 
   /** Writes an integer of magnitude below 2^52 in zigzag form. */
   varint(value: number): void {
-    this.unsignedVarint(value < 0 ? -2 * value - 1 : 2 * value);
+    if (value >= -64 && value < 64) this.byte((value << 1) ^ (value >> 31));
+    else this.unsignedVarint(value < 0 ? -2 * value - 1 : 2 * value);
   }
 
   copy(source: Uint8Array, start = 0, end = source.length): void {

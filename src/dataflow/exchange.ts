@@ -1,7 +1,8 @@
 /** The two ends of a repartition topic. A record's value is the change in our own encoding; it has no key. */
 import { ByteWriter } from "../bytes/byte-writer.ts";
+import { type Cell, TextSpan } from "../formats/format.ts";
 import type { NodeOfKind } from "../planner/plan.ts";
-import { readValue, writeValue } from "../state/value-codec.ts";
+import { readValue, writeArrayStart, writeTextBytes, writeValue } from "../state/value-codec.ts";
 import { type Row, ValueError } from "../types/value.ts";
 import { asValues, type Emit, everyUse, type Needs, type Wiring } from "./change.ts";
 import { KeyEncoder } from "./record-encoder.ts";
@@ -10,8 +11,10 @@ import { headersInHand } from "./task-context.ts";
 type Exchange = NodeOfKind<"exchange">;
 
 /** What the writing side must provide, so that the reading side gets `needs`. */
-export function exchangeNeeds(needs: Needs): Needs {
-  return { key: everyUse(needs.key.length, "value"), row: asValues(needs.row), before: needs.before };
+export function exchangeNeeds(node: Exchange, needs: Needs): Needs {
+  const isText = (index: number): boolean => !node.isTable && node.columns[index].type.kind === "STRING";
+  const row = asValues(needs.row).map((use, index) => (use === "value" && isText(index) ? "span" : use));
+  return { key: everyUse(needs.key.length, "value"), row, before: needs.before };
 }
 
 /** Fills a buffer with the bytes that choose a key's partition; gives their number, or -1 for any partition. */
@@ -39,6 +42,19 @@ function hashing(node: Exchange, wiring: Wiring): { out: ByteWriter; write(key: 
   return { out, write };
 }
 
+/** Text that is still in the input's bytes is copied from there. */
+function writeRow(out: ByteWriter, row: readonly Cell[] | null): void {
+  if (row === null) writeValue(out, null);
+  else {
+    writeArrayStart(out, row.length);
+    for (let index = 0; index < row.length; index++) {
+      const cell = row[index];
+      if (cell instanceof TextSpan) writeTextBytes(out, cell.bytes, cell.start, cell.end);
+      else writeValue(out, cell);
+    }
+  }
+}
+
 export function writeExchange(node: Exchange, needs: Needs, wiring: Wiring): void {
   const { outputs, exchangeTopic, partition, inHand } = wiring.context;
   const output = outputs.to(exchangeTopic(node.id));
@@ -49,7 +65,7 @@ export function writeExchange(node: Exchange, needs: Needs, wiring: Wiring): voi
     writer.begin(time, out.bytes, -1);
     writeValue(writer, key);
     writeValue(writer, needs.before ? before : null);
-    writeValue(writer, after);
+    writeRow(writer, after);
     writer.end(true, headersInHand(inHand));
   });
 }

@@ -79,7 +79,7 @@ export class Pipeline implements Wiring {
         return by(remember, node);
       case "exchange":
         return (needs, emit) => {
-          this.exchanges.set(node.id, exchangeNeeds(needs));
+          this.exchanges.set(node.id, exchangeNeeds(node, needs));
           readExchange(node, needs, emit, this);
         };
       case "aggregate":

@@ -2,10 +2,12 @@
 import type { Code } from "../codegen/code.ts";
 import type { ColumnUse } from "../formats/format.ts";
 import type { Expr } from "../planner/expressions/expr.ts";
+import { literalExpr } from "../planner/expressions/literal.ts";
 import { keyWidth, type NodeOfKind } from "../planner/plan.ts";
 import { everyUse, type Flow, type Needs, type Step, usesFor, type Wiring } from "./change.ts";
 import { bindTableFunction } from "./expressions/bind-call.ts";
 import { emitExpression } from "./expressions/emit-expression.ts";
+import { withSharedCalls } from "./expressions/shared-calls.ts";
 
 export function evaluate(code: Code, expr: Expr, columns: readonly string[], { context }: Wiring): string {
   return emitExpression(code, expr, { ...context, columns });
@@ -18,7 +20,12 @@ export function evaluateUsed(
   row: readonly string[],
   wiring: Wiring,
 ): string[] {
-  return exprs.map((expr, index) => (uses[index] === "skip" ? "null" : evaluate(code, expr, row, wiring)));
+  const shared = withSharedCalls(
+    exprs.map((expr, index) => (uses[index] === "skip" ? literalExpr(null, expr.type) : expr)),
+    row.length,
+  );
+  const widened = [...row, ...shared.calls.map((call) => evaluate(code, call, row, wiring))];
+  return shared.exprs.map((expr) => evaluate(code, expr, widened, wiring));
 }
 
 export function filterStream(node: NodeOfKind<"filter">, needs: Needs, step: Step, wiring: Wiring): void {

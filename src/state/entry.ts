@@ -9,6 +9,9 @@ export const heapBytes = (encodedBytes: number): number => 160 + 3 * encodedByte
 /** A slice of a store that expires as a whole, such as one window. A store that never expires uses only segment 0. */
 export class Segment<Cached> {
   readonly cached = new Map<KeyId, Cached>();
+  /** The segment that was used next, last time. */
+  followedBy: Segment<Cached> | undefined = undefined;
+  isDropped = false;
 
   constructor(
     readonly store: number,

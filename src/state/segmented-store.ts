@@ -46,7 +46,8 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
     if (!segment.isComplete) this.loadAll(segment);
     this.segments.delete(number);
     this.ordered.delete(segment);
-    this.recent = undefined;
+    this.recent = segment.followedBy = undefined;
+    segment.isDropped = true;
     for (const cached of segment.cached.values()) {
       for (const entry of this.entriesOf(cached)) {
         if (entry.value === undefined) continue;
@@ -80,7 +81,12 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
   protected abstract loadAll(segment: Segment<Cached>): void;
 
   protected findSegment(number: number): Segment<Cached> | undefined {
-    if (this.recent === undefined || this.recent.key !== number) this.recent = this.segments.get(number);
+    const { recent } = this;
+    if (recent !== undefined && recent.key === number) return recent;
+    // Hopping windows come round in the same order for record after record.
+    const guess = recent?.followedBy;
+    this.recent = guess !== undefined && guess.key === number && !guess.isDropped ? guess : this.segments.get(number);
+    if (recent !== undefined) recent.followedBy = this.recent;
     return this.recent;
   }
 

@@ -23,7 +23,7 @@ function writeText(out: ByteWriter, tag: number, text: string): void {
 }
 
 function writeNumber(out: ByteWriter, value: number): void {
-  if (!Number.isInteger(value) || Math.abs(value) >= 2 ** 51 || (value === 0 && 1 / value < 0)) {
+  if ((value << 1) >> 1 !== value || Object.is(value, -0)) {
     out.byte(DOUBLE);
     out.double(value);
   } else if (value >= 0 && value < 256 - FIRST_SMALL) {
@@ -34,14 +34,30 @@ function writeNumber(out: ByteWriter, value: number): void {
   }
 }
 
+/** Writes text that is already UTF-8, as `writeValue` would write it. */
+export function writeTextBytes(out: ByteWriter, bytes: Buffer, start: number, end: number): void {
+  out.byte(TEXT);
+  out.unsignedVarint(end - start);
+  out.copy(bytes, start, end);
+}
+
+/** Starts an array; its items follow. */
+export function writeArrayStart(out: ByteWriter, length: number): void {
+  out.byte(ARRAY);
+  out.unsignedVarint(length);
+}
+
 export function writeValue(out: ByteWriter, value: Value): void {
   if (typeof value === "number") writeNumber(out, value);
   else if (typeof value === "string") writeText(out, TEXT, value);
   else if (value === null) out.byte(NULL);
   else if (Array.isArray(value)) {
-    out.byte(ARRAY);
-    out.unsignedVarint(value.length);
-    for (let index = 0; index < value.length; index++) writeValue(out, value[index]);
+    writeArrayStart(out, value.length);
+    for (let index = 0; index < value.length; index++) {
+      const item = value[index];
+      if (typeof item === "number") writeNumber(out, item);
+      else writeValue(out, item);
+    }
   } else if (typeof value === "boolean") out.byte(value ? TRUE : FALSE);
   else if (typeof value === "bigint") writeText(out, BIG, String(value));
   else if (value instanceof Map) {
