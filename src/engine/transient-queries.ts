@@ -1,4 +1,5 @@
 import { randomInt } from "node:crypto";
+import { once } from "node:events";
 import { evaluateConstant } from "../dataflow/expressions/evaluate.ts";
 import type { Leaf } from "../dataflow/stages.ts";
 import type { Source } from "../planner/catalog.ts";
@@ -15,7 +16,6 @@ import type { TransientSpec } from "../runtime/transient-run.ts";
 import { upstreamsOf } from "../runtime/upstream.ts";
 import type { Query } from "../sql/ast-query.ts";
 import { refuse } from "../sql/sql-error.ts";
-
 import type { Value } from "../types/value.ts";
 import { ERROR_CODE, RequestError } from "./errors.ts";
 import { distinctKeys, KeyLookups } from "./key-lookups.ts";
@@ -139,7 +139,8 @@ export class TransientQueries {
     const id = kind === "tablePull" ? this.tablePullId() : `transient_${scans[0].source}_${randomInt(2 ** 47)}`;
     this.counts[mode]++;
     try {
-      const rows = await this.waiting(world, signal, (deadline) => this.rowsOf(id, plan, query, world, deadline));
+      const spec = await this.waiting(world, signal, (deadline) => this.specOf(id, plan, query, world, deadline));
+      const rows = await this.runtime.openTransient(spec);
       let closed: Promise<void> | undefined;
       const close = (): Promise<void> => {
         if (!closed) this.counts[mode]--;
@@ -167,10 +168,13 @@ export class TransientQueries {
     const timer = setTimeout(abort, Math.min(timeoutMs, 2 ** 31 - 1));
     signal?.addEventListener("abort", abort);
     try {
-      return await work(deadline.signal);
+      // A request to Kafka does not heed the deadline, so the work may be left to end by itself.
+      const expiry = once(deadline.signal, "abort").then(() => Promise.reject(deadline.signal.reason));
+      return await Promise.race([work(deadline.signal), expiry]);
     } catch (error) {
       if (!deadline.signal.aborted || signal?.aborted) throw error;
-      const cause = "a table is still being loaded, or a query that feeds it is behind or failing";
+      const cause =
+        "Kafka does not answer, a table is still being loaded, or a query that feeds it is behind or failing";
       throw new RequestError(
         ERROR_CODE.notReady,
         `The query cannot be answered within ${timeoutMs} ms: ${cause}. SHOW QUERIES; tells which.`,
@@ -181,13 +185,13 @@ export class TransientQueries {
     }
   }
 
-  private async rowsOf(
+  private async specOf(
     id: string,
     plan: TransientPlan,
     query: Query,
     world: World,
     deadline: AbortSignal,
-  ): Promise<RowSource> {
+  ): Promise<TransientSpec> {
     const { runtime } = this;
     const { metastore, settings, resources } = world;
     const scans = scansOf(plan.root);
@@ -214,7 +218,6 @@ export class TransientQueries {
       );
     }
     const upstreams = plan.isPull ? new Map() : upstreamsOf(scans, undefined, writersIn(metastore));
-    const spec: TransientSpec = { id, plan, settings: settings.run, offsets, snapshots, upstreams };
-    return runtime.openTransient(spec);
+    return { id, plan, settings: settings.run, offsets, snapshots, upstreams };
   }
 }

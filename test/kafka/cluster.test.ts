@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { clusterStatus } from "../../src/engine/inspection/cluster-status.ts";
 import { openPrint } from "../../src/engine/inspection/print.ts";
@@ -94,6 +95,28 @@ describe("the view of the cluster", () => {
       proxy.release();
     }
     await eventually(async () => (await onlyQuery(a)).statusCount).toEqual({ RUNNING: 2 });
+  });
+
+  test("a server that is cut off refuses a pull query rather than give stale rows", async () => {
+    const proxy = await startKafkaProxy();
+    const { id, a, b } = await twoServers({
+      "bootstrap.servers": proxy.bootstrapServers,
+      "freshet.query.wait.timeout.ms": "3000",
+    });
+    await a.execute(TOTALS);
+    await sell(a, id);
+    const lookUp = "SELECT total FROM totals WHERE fruit = 'f1';";
+    await eventually(() => b.rows(lookUp)).toEqual([[2]]);
+    proxy.hold();
+    try {
+      // Past the age up to which a copy may answer.
+      await sleep(2100);
+      await expect(b.rowsNow(lookUp)).rejects.toThrow("Kafka does not answer");
+    } finally {
+      proxy.release();
+    }
+    await sell(a, id);
+    await eventually(() => b.rowsNow(lookUp)).toEqual([[4]]);
   });
 
   test("takes restore progress from a report, outlives what is no report, and forgets the silent", async () => {
