@@ -91,6 +91,7 @@ export class KafkaGroupMember implements GroupMember {
   commit(positions: readonly Position[]): Promise<PartitionEnd[]> {
     return this.unlessSpent(async () => {
       if (!this.membership) throw new Error("A member must sync before it commits");
+      this.seat.committedAtMs = performance.now();
       return this.outbox.commit(this.membership, positions);
     });
   }

@@ -18,8 +18,8 @@ import { endsWithin, retry } from "./retry.ts";
 
 /** The workers and servers that start a query together all join within this time. */
 const SETTLING_MS = 5000;
-const HEARTBEAT_MS = 1000;
-const SETTLING_HEARTBEAT_MS = 250;
+/** A member learns of a rebalance from its heartbeat, so one that is new or has work beats faster. */
+const [ALERT_HEARTBEAT_MS, IDLE_HEARTBEAT_MS] = [250, 1000];
 const LEAVE_TIMEOUT_MS = 1000;
 const JOIN_AGAIN = ["REBALANCE_IN_PROGRESS", "ILLEGAL_GENERATION", "UNKNOWN_MEMBER_ID", "MEMBER_ID_REQUIRED"];
 
@@ -28,6 +28,7 @@ export type SeatEvents = Readonly<{ rebalancing(): void; lost(error: unknown): v
 /** A static member's place in a group, on the classic protocol: joining, heartbeats and leaving. */
 export class GroupSeat {
   readonly name: string;
+  committedAtMs = Number.NEGATIVE_INFINITY;
   private readonly fingerprint: string;
   private memberId = "";
   private current: Membership | undefined;
@@ -131,7 +132,8 @@ export class GroupSeat {
   /** All members of a thread beat at the same moments, so that many idle groups wake it no more often than one. */
   private scheduleHeartbeat(member: Membership): void {
     if (this.isLeaving || member !== this.current) return;
-    const usualMs = this.isSettled ? HEARTBEAT_MS : SETTLING_HEARTBEAT_MS;
+    const isIdle = this.isSettled && performance.now() - this.committedAtMs > SETTLING_MS;
+    const usualMs = isIdle ? IDLE_HEARTBEAT_MS : ALERT_HEARTBEAT_MS;
     const intervalMs = Math.min(usualMs, Math.ceil(this.cluster.settings.sessionTimeoutMs / 3));
     this.heartbeat = setTimeout(() => void this.beat(member), intervalMs - (Date.now() % intervalMs) + 1);
   }
