@@ -22,8 +22,8 @@ export class FreshetServer extends EngineProcess {
     super(process.execPath, args, trial.directory);
   }
 
-  /** Resolves at its first answer. */
-  static async start(trial: Trial, log: "kafka" | "embedded" = "kafka"): Promise<FreshetServer> {
+  /** Resolves at its first answer. On a former server's port, it takes that one's place in the cluster at once. */
+  static async start(trial: Trial, log: "kafka" | "embedded" = "kafka", port?: string): Promise<FreshetServer> {
     const { options } = trial;
     const file = join(trial.directory, "server.properties");
     await writeFile(file, [
@@ -35,7 +35,7 @@ export class FreshetServer extends EngineProcess {
       `freshet.state.memory.bytes=${options.stateMb * 2 ** 20}\n`,
       "freshet.schema.registry.built.in=true\n",
     ]);
-    const address = `127.0.0.1:${await freePorts(1)}`;
+    const address = `127.0.0.1:${port ?? (await freePorts(1))}`;
     const args = [options.program ?? MAIN, "server", file, "--listen", address, "--data-dir", dataDirectoryOf(trial)];
     const server = new FreshetServer(`http://${address}`, [...(options.nodeFlag ?? []), ...args], trial);
     await server.until("answer", async () => (await fetch(`${server.url}/info`).catch(() => undefined))?.ok === true);

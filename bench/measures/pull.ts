@@ -48,6 +48,7 @@ export const pull: Measure = async function* (testbed) {
       const bare = await figuresOf(server, seconds, () => BARE);
       const byKey = await figuresOf(server, seconds, nextLookUp);
       const shareOfBare = rounded(Number(byKey.requestsPerSecond) / Number(bare.requestsPerSecond));
+      await server.stop();
       return [bare, { ...byKey, keys, firstAnswerSeconds, shareOfBare }];
     });
   });

@@ -19,7 +19,7 @@ export const restore: Measure = async function* (testbed) {
     const changelogRecords = await sizeOf(log, changelog.name);
     await writeViews(trial, topic, 1);
 
-    const server = await FreshetServer.start(trial);
+    const server = await FreshetServer.start(trial, "kafka", new URL(killed.url).port);
     const [startMs, cpuBefore] = [performance.now(), server.cpuSeconds()];
     await untilCaughtUp(trial, server, topic);
     const wallSeconds = rounded((performance.now() - startMs) / 1000);

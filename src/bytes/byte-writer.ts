@@ -3,6 +3,15 @@ import { wordsOf } from "./words.ts";
 /** Below this many bytes a loop beats a call into the runtime. */
 const SHORT_RUN = 48;
 
+/** Writes an integer of magnitude below 2^30 in zigzag form, and gives the position after it. */
+export function putVarint(bytes: Buffer, start: number, value: number): number {
+  let at = start;
+  let rest = (value << 1) ^ (value >> 31);
+  for (; rest > 0x7f; rest >>= 7) bytes[at++] = (rest & 0x7f) | 0x80;
+  bytes[at] = rest;
+  return at + 1;
+}
+
 /**
  * A growable output buffer.
  *
@@ -73,7 +82,7 @@ export class ByteWriter {
 
   /** Writes an integer of magnitude below 2^52 in zigzag form. */
   varint(value: number): void {
-    if (value >= -64 && value < 64) this.byte((value << 1) ^ (value >> 31));
+    if (value > -(2 ** 30) && value < 2 ** 30) this.length = putVarint(this.reserve(5), this.length, value | 0);
     else this.unsignedVarint(value < 0 ? -2 * value - 1 : 2 * value);
   }
 

@@ -29,7 +29,7 @@ export class PlainNumberReader {
   at = 0;
   end = 0;
   /** The last position at which `words` holds four bytes. */
-  private lastWord = -1;
+  protected lastWord = -1;
   private scale = 0;
   private numberEnd = 0;
 

@@ -1,10 +1,13 @@
 import { lease } from "../bytes/buffer-pool.ts";
-import { ByteWriter } from "../bytes/byte-writer.ts";
+import { ByteWriter, putVarint } from "../bytes/byte-writer.ts";
 import { BATCH, type LogRecord, type RecordHeader } from "./record-batch.ts";
 import type { RecordCursor } from "./record-cursor.ts";
 
 /** A batch is closed once it passes this, which leaves room for one more record under a broker's default 1 MiB. */
 export const FULL_BATCH_BYTES = 500 * 1024;
+
+/** Room for all that stands before a record's value, but its key. */
+const FRAMING_BYTES = 32;
 
 /**
  * Builds one v2 record batch in place: `begin` a record, write its value to this writer, then `end` it.
@@ -35,14 +38,13 @@ export class BatchWriter extends ByteWriter {
     if (this.count === 0) this.baseTimestamp = this.maxTimestamp = timestamp;
     else if (timestamp > this.maxTimestamp) this.maxTimestamp = timestamp;
     this.recordAt = this.length;
-    this.reserve(8)[this.length + this.recordWidth] = 0;
+    const bytes = this.reserve(FRAMING_BYTES + keyLength);
+    bytes[this.length + this.recordWidth] = 0;
     this.length += this.recordWidth + 1;
     this.varint(timestamp - this.baseTimestamp);
-    this.varint(this.count);
-    this.varint(keyLength);
+    this.length = putVarint(bytes, putVarint(bytes, this.length, this.count), keyLength);
     if (keyLength > 0) this.copy(key, 0, keyLength);
     this.valueAt = this.length;
-    this.reserve(this.valueWidth);
     this.length += this.valueWidth;
   }
 

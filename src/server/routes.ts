@@ -34,15 +34,15 @@ const INTERACTIVE: Routes = {
 const TABLE = Object.entries({ ...SUPPORTING, ...INTERACTIVE }).map(([name, handler]) => {
   const [method, pattern] = name.split(" ");
   const prefix = pattern.endsWith("*") ? pattern.slice(0, -1) : undefined;
-  return { method, pattern, prefix, handler, isInteractive: !(name in SUPPORTING) };
+  return { method, pattern, prefix, withSlash: `${pattern}/`, handler, isInteractive: !(name in SUPPORTING) };
 });
 
 export type Match = Readonly<{ pattern: string; handler: Handler; isInteractive: boolean; rest: string }>;
 
 /** The first route that fits. Throws if the path is known only under other methods. */
 export function findRoute({ method, path }: RequestHead): Match | undefined {
-  const atPath = TABLE.filter(({ pattern, prefix }) =>
-    prefix ? path.startsWith(prefix) : path === pattern || path === `${pattern}/`,
+  const atPath = TABLE.filter(({ pattern, prefix, withSlash }) =>
+    prefix ? path.startsWith(prefix) : path === pattern || path === withSlash,
   );
   const route = atPath.find((each) => each.method === "*" || each.method === (method === "HEAD" ? "GET" : method));
   if (route) return { ...route, rest: path.slice((route.prefix ?? path).length) };

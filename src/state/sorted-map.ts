@@ -3,7 +3,11 @@ import { compareValues, type Value } from "../types/value.ts";
 const MAX_CHUNK = 256;
 
 function precedes(left: Value, right: Value): boolean {
-  return typeof left === "number" && typeof right === "number" && left < right ? true : compareValues(left, right) < 0;
+  if (typeof left === "number" && typeof right === "number") {
+    if (left < right) return true;
+    if (left >= right) return false;
+  }
+  return compareValues(left, right) < 0;
 }
 
 /** How many of the first `count` items have a key below `key`. Keys mostly arrive in order, so the end is tried first. */

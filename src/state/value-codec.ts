@@ -23,7 +23,7 @@ function writeText(out: ByteWriter, tag: number, text: string): void {
 }
 
 function writeNumber(out: ByteWriter, value: number): void {
-  if ((value << 1) >> 1 !== value || Object.is(value, -0)) {
+  if ((value << 1) >> 1 !== value || (value === 0 && Object.is(value, -0))) {
     out.byte(DOUBLE);
     out.double(value);
   } else if (value >= 0 && value < 256 - FIRST_SMALL) {

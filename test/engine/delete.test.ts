@@ -10,7 +10,7 @@ test.each([
   ["WHERE sku = 'a'", ["b", "c"], 5],
   ["WHERE stock.qty > 1", ["a"], 1],
   ["WHERE sku = 'z'", ["a", "b", "c"], 6],
-  ["", [], 0],
+  ["", [], null],
 ])("DELETE FROM stock %s sees the rows inserted just before it", async (where, left, total) => {
   const engine = await engineWith(STOCK);
   const inserts = [..."abc"].map((sku, index) => `INSERT INTO stock VALUES ('${sku}', ${index + 1});`).join("");

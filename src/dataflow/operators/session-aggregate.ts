@@ -11,6 +11,9 @@ import { Clock } from "./clock.ts";
 /** Keyed by its start. Its end is its state's time. */
 type Session = Member<number, GroupState>;
 
+/** A session whose present form is not emitted yet, with the row that was emitted under the same bounds. */
+type Held = { readonly key: Row; before: Row | null; wasEmitted: boolean };
+
 /**
  * Aggregates each key's runs of records that are no more than a gap apart.
  *
@@ -24,8 +27,7 @@ export class SessionAggregate implements Operator {
   readonly clock: Clock;
   private readonly context: TaskContext;
   private readonly hasDistinct: boolean;
-  /** Sessions whose present form is not emitted yet, each with the row that was emitted under the same bounds. */
-  private readonly held = new Map<Session, Readonly<{ key: Row; before: Row | null; wasEmitted: boolean }>>();
+  private readonly held = new Map<Session, Held>();
   /** A session closes this long after its end. */
   private readonly lingerMs: number;
 
@@ -57,23 +59,30 @@ export class SessionAggregate implements Operator {
     const reaches = (session?: Session): Session | undefined =>
       session && session.value[TIME] >= time - this.gapMs ? session : undefined;
     const last = reaches(group?.below(time + this.gapMs + 1));
-    const earlier = last && reaches(group?.below(last.key));
+    const earlier = last && time < last.key ? reaches(group?.below(last.key)) : undefined;
     if (last === undefined && time + this.lingerMs <= now) {
       this.context.drop("late", "the record came after its session's grace period");
       return;
     }
     if (earlier) this.retract(key, earlier);
     if (last && (earlier || time < last.key || time > last.value[TIME])) this.retract(key, last);
-    else if (last && !this.held.has(last)) this.hold(key, last, true);
+    else if (last) this.hold(key, last, true);
 
     const state = last ? this.accumulator.widen(last.value) : this.open(key, time);
     const merged = earlier ? this.merge(key, this.accumulator.widen(earlier.value), state) : state;
     const start = Math.min(time, (earlier ?? last)?.key ?? time);
     merged[TIME] = Math.max(merged[TIME], time);
     this.accumulator.add(merged, row as Row, this.distinctId(key, merged), 0);
-    if (last && last.key !== start) this.sessions.delete(last);
-    const session = this.sessions.put(id, start, merged);
-    if (!this.held.has(session)) this.hold(key, session, false);
+    let session = last;
+    if (session?.key === start) this.sessions.update(session, merged);
+    else {
+      if (last) {
+        this.sessions.delete(last);
+        this.held.delete(last);
+      }
+      session = this.sessions.put(id, start, merged);
+      this.hold(key, session, false);
+    }
     if (!this.context.mergesUpdates) this.release(session);
   }
 
@@ -126,13 +135,15 @@ export class SessionAggregate implements Operator {
     return this.hasDistinct ? keyId([...key, state[TAG]]) : 0;
   }
 
-  private hold(key: Row, session: Session, wasEmitted: boolean): void {
-    if (this.node.emit !== "changes") return;
-    this.held.set(session, {
-      key,
-      wasEmitted,
-      before: wasEmitted && this.needs.before ? this.rowOf(key, session) : null,
-    });
+  /** Call before the session changes. `wasEmitted` counts only if it is not held yet. */
+  private hold(key: Row, session: Session, wasEmitted: boolean): Held | undefined {
+    if (this.node.emit !== "changes") return undefined;
+    let held = this.held.get(session);
+    if (held === undefined) {
+      held = { key, wasEmitted, before: wasEmitted && this.needs.before ? this.rowOf(key, session) : null };
+      this.held.set(session, held);
+    }
+    return held;
   }
 
   private release(session: Session): void {
@@ -143,10 +154,11 @@ export class SessionAggregate implements Operator {
 
   /** Deletes the session under its present bounds, if it was ever emitted under them. */
   private retract(key: Row, session: Session): void {
-    if (!this.held.has(session)) this.hold(key, session, true);
-    const held = this.held.get(session);
-    if (held?.wasEmitted) this.output(key, session, held.before, null);
-    this.held.delete(session);
+    const held = this.hold(key, session, true);
+    if (!held?.wasEmitted) return;
+    this.output(key, session, held.before, null);
+    held.wasEmitted = false;
+    held.before = null;
   }
 
   private rowOf(key: Row, { key: start, value }: Session): Row {

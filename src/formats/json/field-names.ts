@@ -102,6 +102,8 @@ export class FieldNames {
     found ??= this.learn(input, isFirst, bucket);
     if (found === undefined) return undefined;
     input.at = start + found.length;
+    // A spelling also matches where more space follows its colon.
+    input.peek();
     previous.next = found;
     return found;
   }

@@ -50,7 +50,7 @@ function readPlain(code: Code, type: SqlType, use: ColumnUse): string | undefine
   return use === "span" ? `input.span(${code.constant(new TextSpan(), "span")})` : "input.text()";
 }
 
-function readPresent(code: Code, type: SqlType, depth: number): string {
+function readPresent(code: Code, type: SqlType, use: ColumnUse, depth: number): string {
   switch (type.kind) {
     case "BOOLEAN":
       return "input.boolean()";
@@ -66,7 +66,7 @@ function readPresent(code: Code, type: SqlType, depth: number): string {
       return declare(code, () => code.line(`return [${readFields(code, fields, reads, depth).join(", ")}];`));
     }
     default: {
-      const plain = readPlain(code, type, "value");
+      const plain = readPlain(code, type, use);
       const general = `input.convert(${code.constant(type, "type")}, ${depth})`;
       return plain ? `${plain} ?? ${general}` : general;
     }
@@ -76,7 +76,7 @@ function readPresent(code: Code, type: SqlType, depth: number): string {
 /** The expression that reads a value inside `depth` arrays and objects. Declares the functions that it calls. */
 function readValue(code: Code, type: SqlType, use: ColumnUse, depth: number): string {
   const plain = readPlain(code, type, use);
-  const any = `(input.takeNull() ? null : ${readPresent(code, type, depth)})`;
+  const any = `(input.takeNull() ? null : ${readPresent(code, type, use, depth)})`;
   return plain ? `(${plain} ?? ${any})` : any;
 }
 

@@ -27,6 +27,11 @@ export function giveUp(): never {
   throw GAVE_UP;
 }
 
+/** The lowest flag marks the first quote, backslash, control character or non-ASCII byte of a little-endian word. */
+function flagSpecial(word: number): number {
+  return (((word ^ 0x02020202) - 0x21212121) | 0 | (((word ^ 0x5c5c5c5c) - 0x01010101) | 0)) & 0x80808080;
+}
+
 function escapeEnd(bytes: Buffer, at: number): number {
   if (SHORT_ESCAPES.has(bytes[at + 1])) return at + 2;
   return bytes[at + 1] === 0x75 && FOUR_HEX_DIGITS.test(readText(bytes, at + 2, at + 6)) ? at + 6 : giveUp();
@@ -123,18 +128,18 @@ export class JsonScanner extends PlainNumberReader {
 
   private skipString(): void {
     const { bytes, words, end } = this;
+    const lastPair = this.lastWord - 4;
     let at = this.at + 1;
     this.escaped = false;
     while (at < end) {
-      if (at + 4 <= end) {
-        // The lowest flag marks the first quote, backslash, control character or non-ASCII byte of the four.
-        const word = words.getInt32(at, true);
-        const flags = (((word ^ 0x02020202) - 0x21212121) | ((word ^ 0x5c5c5c5c) - 0x01010101)) & 0x80808080;
-        if (flags === 0) {
-          at += 4;
+      if (at <= lastPair) {
+        const low = flagSpecial(words.getInt32(at, true));
+        const high = flagSpecial(words.getInt32(at + 4, true));
+        if ((low | high) === 0) {
+          at += 8;
           continue;
         }
-        at += firstFlagged(flags);
+        at += low !== 0 ? firstFlagged(low) : 4 + firstFlagged(high);
       }
       const byte = bytes[at];
       if (byte === QUOTE) {
