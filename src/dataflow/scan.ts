@@ -1,3 +1,4 @@
+import type { Code } from "../codegen/code.ts";
 import type { RecordCursor } from "../log/record-cursor.ts";
 import { scanColumns } from "../planner/catalog.ts";
 import type { NodeOfKind } from "../planner/plan.ts";
@@ -10,8 +11,11 @@ function timeOf({ layout }: NodeOfKind<"scan">, wiring: Wiring): Input["timeOf"]
   return (record) => (decoder.read(record) ? decoder.time : -1);
 }
 
+/** Gives a condition on the columns before the value's. A record that does not meet it is passed over, its value unread. */
+export type Gate = (code: Code, row: readonly string[]) => string;
+
 /** Generates the function that takes one record from its bytes through every stateless step that follows. */
-export function wireScan(node: NodeOfKind<"scan">, needs: Needs, step: Step, wiring: Wiring): void {
+export function wireScan(node: NodeOfKind<"scan">, needs: Needs, step: Step, wiring: Wiring, gate?: Gate): void {
   const { layout } = node;
   const { context } = wiring;
   const columns = scanColumns(layout);
@@ -20,7 +24,9 @@ export function wireScan(node: NodeOfKind<"scan">, needs: Needs, step: Step, wir
   const keyUses = layout.key.columns.map((_, index) =>
     node.isTable ? "value" : stronger(needs.key[index], needs.row[index]),
   );
-  const decoder = new RecordDecoder(layout, keyUses, needs.row.slice(firstValue), context);
+  const valueUses = needs.row.slice(firstValue);
+  const decoder = new RecordDecoder(layout, keyUses, gate ? undefined : valueUses, context);
+  const valueDecoder = gate ? new RecordDecoder(layout, [], valueUses, context) : decoder;
 
   const process = wiring.generate<(record: RecordCursor) => number>(["record"], (code) => {
     const decoded = code.constant(decoder, "decoded");
@@ -34,15 +40,22 @@ export function wireScan(node: NodeOfKind<"scan">, needs: Needs, step: Step, wir
     const key = keyUses.map((use, index) =>
       use === "skip" ? "null" : code.local("key", `${code.constant(decoder.key, "keyCells")}[${index}]`),
     );
-    const sources = [
+    const columnOf = (source: string, index: number): string =>
+      needs.row[index] === "skip" ? "null" : code.local("column", source);
+    const row = [
       ...key,
       ...[time, "record.partition", "record.offset"],
       ...(layout.window ? bounds : []),
       ...layout.headers.map((header) => `${code.helper(headerValue)}(record, ${code.constant(header, "header")})`),
-      ...layout.value.columns.map((_, index) => `${code.constant(decoder.value, "valueCells")}[${index}]`),
-    ];
-    const row = sources.map((source, index) => (needs.row[index] === "skip" ? "null" : code.local("column", source)));
-    const hasValue = code.local("hasValue", `${decoded}.hasValue`);
+    ].map(columnOf);
+    const decodedValue = code.constant(valueDecoder, "decoded");
+    if (gate) {
+      code.line(`if (${gate(code, row)} !== true) return ${time};`);
+      code.line(`if (!${decodedValue}.read(record)) return -1;`);
+    }
+    for (const index of valueUses.keys())
+      row.push(columnOf(`${code.constant(valueDecoder.value, "valueCells")}[${index}]`, firstValue + index));
+    const hasValue = code.local("hasValue", `${decodedValue}.hasValue`);
     step(code, { key: [...key, ...bounds.slice(0, needs.key.length - keyCount)], row, hasValue, time });
     code.line(`return ${time};`);
   });

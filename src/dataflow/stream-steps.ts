@@ -1,13 +1,14 @@
 /** A stream's stateless steps. Each wraps its consumer's code in its own, so that a chain of them is one function. */
 import type { Code } from "../codegen/code.ts";
 import type { ColumnUse } from "../formats/format.ts";
-import type { Expr } from "../planner/expressions/expr.ts";
+import { allOf, columnsRead, conjunctsOf, type Expr } from "../planner/expressions/expr.ts";
 import { literalExpr } from "../planner/expressions/literal.ts";
 import { keyWidth, type NodeOfKind } from "../planner/plan.ts";
 import { everyUse, type Flow, type Needs, type Step, usesFor, type Wiring } from "./change.ts";
 import { bindTableFunction } from "./expressions/bind-call.ts";
 import { emitExpression } from "./expressions/emit-expression.ts";
 import { withSharedCalls } from "./expressions/shared-calls.ts";
+import { wireScan } from "./scan.ts";
 
 export function evaluate(code: Code, expr: Expr, columns: readonly string[], { context }: Wiring): string {
   return emitExpression(code, expr, { ...context, columns });
@@ -28,13 +29,27 @@ export function evaluateUsed(
   return shared.exprs.map((expr) => evaluate(code, expr, widened, wiring));
 }
 
+/** Splits off a filter's leading conditions that can be tested before a record's value is read. */
+function earlyAndRest({ input, predicate }: NodeOfKind<"filter">): [early: Expr | undefined, rest: Expr | undefined] {
+  if (input.kind !== "scan" || input.layout.timestamp) return [undefined, predicate];
+  const firstValue = input.columns.length - input.layout.value.columns.length;
+  const conditions = conjunctsOf(predicate);
+  const at = conditions.findIndex((condition) => [...columnsRead([condition])].some((index) => index >= firstValue));
+  return at < 0 ? [predicate, undefined] : [allOf(conditions.slice(0, at)), allOf(conditions.slice(at))];
+}
+
 export function filterStream(node: NodeOfKind<"filter">, needs: Needs, step: Step, wiring: Wiring): void {
-  wiring.toStep(node.input, { ...needs, row: usesFor(needs.row, [node.predicate]) }, (code, flow) => {
+  const { input } = node;
+  const [early, rest] = earlyAndRest(node);
+  const inputNeeds = { ...needs, row: usesFor(needs.row, [node.predicate]) };
+  const filter: Step = (code, flow) =>
     code.block(`if (${flow.hasValue})`, () => {
-      const passes = evaluate(code, node.predicate, flow.row, wiring);
+      const passes = rest ? evaluate(code, rest, flow.row, wiring) : "true";
       code.block(`if (${passes} === true)`, () => step(code, { ...flow, hasValue: "true" }));
     });
-  });
+  if (early && input.kind === "scan")
+    wireScan(input, inputNeeds, filter, wiring, (code, row) => evaluate(code, early, row, wiring));
+  else wiring.toStep(input, inputNeeds, filter);
 }
 
 export function projectStream(node: NodeOfKind<"project">, needs: Needs, step: Step, wiring: Wiring): void {

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { EmbeddedLog } from "../../src/log/embedded/embedded-log.ts";
 import { batchesOf } from "../../src/log/records.ts";
+import { append } from "../engine/support.ts";
 import { type TestEngine, withEngine } from "../support/engine.ts";
 
 const EVENTS =
@@ -30,6 +31,21 @@ test("an unreadable record is counted, logged without its contents, and spares i
     const logged = JSON.stringify(await engine.rows("SELECT message->deserializationError FROM ksql_processing_log"));
     expect(logged).toContain("topic events, partition 1, offset 1");
     expect(logged).not.toContain("secret");
+  });
+});
+
+test("a record that its key rules out is not decoded, and one that it lets in is checked as any other", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`CREATE STREAM s (k STRING KEY, g INT) WITH (kafka_topic='s', value_format='JSON');
+      CREATE STREAM kept AS SELECT * FROM s WHERE k = 'in' AND g > 1;`);
+    const values = ['{"g":1}', '{"g":2}', "{oops", null];
+    await append(
+      engine,
+      "s",
+      values.flatMap((value) => ["in", "out", null].map((key) => [key, value])),
+    );
+    expect(await engine.rows("SELECT * FROM kept")).toEqual([["in", 2]]);
+    expect(await engine.stats()).toMatchObject([{ consumed: 12, drops: { "unreadable-value": 1 } }]);
   });
 });
 
