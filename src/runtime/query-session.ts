@@ -5,7 +5,6 @@ import { compilePlan, stagesOf } from "../dataflow/stages.ts";
 import { SchemaPending } from "../formats/registry/schema-registry.ts";
 import type { GroupMember } from "../log/log.ts";
 import { Wakeup } from "../log/wakeup.ts";
-import { heapBytes } from "../state/entry.ts";
 import { Alarms } from "./alarms.ts";
 import { AssignedTask, queryDirectory, type Shared, STATE_FILE_SUFFIX } from "./assigned-task.ts";
 import { addCounts, Drops } from "./drops.ts";
@@ -131,7 +130,7 @@ export class QuerySession {
       ? this.committedAtMs + this.spec.settings.commitIntervalMs
       : Number.POSITIVE_INFINITY;
     const dueAtMs = Math.min(commitAtMs, this.checkpointAtMs ?? Number.POSITIVE_INFINITY);
-    const dirtyBytes = heapBytes(64) * tasks.reduce((sum, { changelog }) => sum + changelog.state.dirtyCount, 0);
+    const dirtyBytes = tasks.reduce((sum, { changelog }) => sum + changelog.state.dirtyBytes, 0);
     const { memory } = this.resources;
     if (nowMs >= dueAtMs || dirtyBytes > memory.limitBytes / 2) {
       await this.commit();

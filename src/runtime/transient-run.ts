@@ -11,7 +11,6 @@ import { Wakeup } from "../log/wakeup.ts";
 import { nodesOf, scansOf } from "../planner/plan.ts";
 import type { TransientPlan } from "../planner/query/transient.ts";
 import { Disk } from "../state/disk.ts";
-import { heapBytes } from "../state/entry.ts";
 import { TaskState } from "../state/task-state.ts";
 import { Alarms } from "./alarms.ts";
 import { Drops } from "./drops.ts";
@@ -136,7 +135,7 @@ export class TransientRun {
   private hold(bytes: number): void {
     const limit = this.resources.settings.pullMemoryBytes;
     this.heldBytes += bytes;
-    if (this.heldBytes + Math.max(this.state.cachedBytes, heapBytes(64) * this.state.dirtyCount) <= limit) return;
+    if (this.heldBytes + Math.max(this.state.cachedBytes, this.state.dirtyBytes) <= limit) return;
     throw new Error(
       `The pull query needs more than its ${Math.round(limit / 2 ** 20)} MiB of memory. Filter it further, add a LIMIT, ` +
         "or keep the result up to date with CREATE TABLE … AS SELECT.",

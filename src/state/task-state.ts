@@ -20,6 +20,7 @@ export class TaskState<Checkpoint = unknown> {
   cachedBytes = 0;
   readonly stores: Evictable[] = [];
   private dirty: Entry[] = [];
+  private growthCount = 0;
   private unsaved: Entry[] = [];
   /** How many of `unsaved` were deleted before they ever reached the disk. */
   private deadCount = 0;
@@ -33,6 +34,16 @@ export class TaskState<Checkpoint = unknown> {
 
   get dirtyCount(): number {
     return this.dirty.length;
+  }
+
+  /** A rough guess at the heap that the changes since the last commit take. Only `flush` weighs them. */
+  get dirtyBytes(): number {
+    return heapBytes(64) * (this.dirty.length + this.growthCount);
+  }
+
+  /** Call after adding a row to an entry that is dirty already. */
+  noteGrowth(): void {
+    this.growthCount++;
   }
 
   /** Call after changing an entry's value, in place or not. */
@@ -66,6 +77,7 @@ export class TaskState<Checkpoint = unknown> {
       entry.isUnsaved = true;
     }
     this.dirty = [];
+    this.growthCount = 0;
     if (this.deadCount <= this.unsaved.length / 2) return;
     this.unsaved = this.unsaved.filter((entry) => entry.value !== undefined || entry.isOnDisk);
     this.deadCount = 0;

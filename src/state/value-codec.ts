@@ -47,17 +47,18 @@ export function writeArrayStart(out: ByteWriter, length: number): void {
   out.unsignedVarint(length);
 }
 
+/** Small, and not recursive itself, so that it is inlined into loops. */
 export function writeValue(out: ByteWriter, value: Value): void {
-  if (typeof value === "number") writeNumber(out, value);
-  else if (typeof value === "string") writeText(out, TEXT, value);
-  else if (value === null) out.byte(NULL);
+  if (value === null) out.byte(NULL);
+  else if (typeof value === "number") writeNumber(out, value);
+  else writeOther(out, value);
+}
+
+function writeOther(out: ByteWriter, value: Exclude<Value, number | null>): void {
+  if (typeof value === "string") writeText(out, TEXT, value);
   else if (Array.isArray(value)) {
     writeArrayStart(out, value.length);
-    for (let index = 0; index < value.length; index++) {
-      const item = value[index];
-      if (typeof item === "number") writeNumber(out, item);
-      else writeValue(out, item);
-    }
+    for (let index = 0; index < value.length; index++) writeValue(out, value[index]);
   } else if (typeof value === "boolean") out.byte(value ? TRUE : FALSE);
   else if (typeof value === "bigint") writeText(out, BIG, String(value));
   else if (value instanceof Map) {
@@ -77,11 +78,14 @@ export function writeValue(out: ByteWriter, value: Value): void {
 
 /** The result shares no memory with the reader's buffer. */
 export function readValue(reader: ByteReader): Value {
-  const { bytes } = reader;
-  const tag = bytes[reader.at++];
+  const tag = reader.bytes[reader.at++];
   if (tag >= FIRST_SMALL) return tag - FIRST_SMALL;
   if (tag <= TRUE) return tag === NULL ? null : tag !== FALSE;
-  if (tag === WHOLE) return reader.varint();
+  return tag === WHOLE ? reader.varint() : readOther(reader, tag);
+}
+
+function readOther(reader: ByteReader, tag: number): Value {
+  const { bytes } = reader;
   if (tag === DOUBLE) {
     reader.at += 8;
     return bytes.readDoubleBE(reader.at - 8);

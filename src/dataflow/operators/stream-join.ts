@@ -1,5 +1,4 @@
 import type { NodeOfKind } from "../../planner/plan.ts";
-import { GroupStore } from "../../state/group-store.ts";
 import { Timers } from "../../state/timers.ts";
 import { type KeyId, keyId } from "../../state/value-codec.ts";
 import type { Row } from "../../types/value.ts";
@@ -8,13 +7,7 @@ import type { TaskContext } from "../task-context.ts";
 import { Clock } from "./clock.ts";
 import { hasNull } from "./grouping.ts";
 import { Joiner, type Side } from "./joiner.ts";
-
-/** `isWaiting`: an outer row that has had no match yet. */
-type Kept = [time: number, isWaiting: boolean, row: Row];
-
-/** A row's place in its segment is its millisecond there times this, plus its arrival order within that millisecond. */
-const PLACES_PER_MS = 2 ** 21;
-const LONGEST_SEGMENT_MS = 2 ** 30;
+import { type Address, KeptRows } from "./kept-rows.ts";
 
 /**
  * Pairs the rows of two streams that share a key and are close in time.
@@ -25,11 +18,10 @@ const LONGEST_SEGMENT_MS = 2 ** 30;
 export class StreamJoin implements Operator {
   private readonly joiner: Joiner;
   private readonly context: TaskContext;
-  private readonly rows: GroupStore<number, Kept>[];
+  private readonly rows: KeptRows[];
   private readonly clocks: Clock[];
   private readonly timers: Timers;
   private readonly retentionMs: number;
-  private readonly segmentMs: number;
 
   constructor(
     private readonly node: NodeOfKind<"streamJoin">,
@@ -41,21 +33,20 @@ export class StreamJoin implements Operator {
     const { beforeMs, afterMs, graceMs } = node.within;
     this.context = context;
     this.joiner = new Joiner(node, { ...needs, isLookup: false }, wiring);
-    this.rows = [0, 1].map((side) => new GroupStore(context.state, storeOf(node, side)));
+    this.retentionMs = beforeMs + afterMs + graceMs;
+    this.rows = [node.left, node.right].map(
+      ({ columns }, side) =>
+        new KeptRows(context.state, storeOf(node, side), columns.length, beforeMs + afterMs, this.retentionMs),
+    );
     this.clocks = [0, 1].map((side) => new Clock(context, storeOf(node, 2 + side)));
     this.timers = new Timers(context.state, storeOf(node, 4));
-    this.retentionMs = beforeMs + afterMs + graceMs;
-    this.segmentMs = Math.min(LONGEST_SEGMENT_MS, Math.max(1000, beforeMs + afterMs, Math.ceil(this.retentionMs / 4)));
     wiring.toEmit(node.left, this.joiner.needs[0], (key, _before, row, time) => this.take(0, key, row, time));
     wiring.toEmit(node.right, this.joiner.needs[1], (key, _before, row, time) => this.take(1, key, row, time));
   }
 
   advance(): void {
     this.timers.fire(this.now(), this.emitUnmatched);
-    for (let side = 0; side < 2; side++) {
-      const rows = this.rows[side];
-      while ((rows.firstSegment + 1) * this.segmentMs < this.oldestKept(side)) rows.dropSegment(rows.firstSegment);
-    }
+    for (let side = 0; side < 2; side++) this.rows[side].dropBefore(this.oldestKept(side));
   }
 
   flush(): void {
@@ -91,47 +82,28 @@ export class StreamJoin implements Operator {
       context.drop("late", "the record came after the join's grace period, so later records cannot match it");
       return;
     }
-    const segment = Math.floor(time / this.segmentMs);
-    const group = this.rows[side].group(id, segment);
-    const first = (time - segment * this.segmentMs) * PLACES_PER_MS;
-    const place = Math.max(first, (group?.below(first + PLACES_PER_MS)?.key ?? -1) + 1);
-    if (place >= first + PLACES_PER_MS)
-      throw new Error(`A join key has more than ${PLACES_PER_MS} records in one millisecond`);
-    this.rows[side].put(id, place, [time, isWaiting, row], segment);
-    if (isWaiting) this.timers.set(to + graceMs + 1, [side, segment, place, key]);
+    const address = this.rows[side].add(id, time, isWaiting, row);
+    if (isWaiting) this.timers.set(to + graceMs + 1, [side, key, address]);
   }
 
   /** Emits the row with each of the other side's from `from` to `to`; returns whether there was any. */
   private probe(side: Side, key: Row, id: KeyId, row: Row, time: number, from: number, to: number): boolean {
-    const { segmentMs } = this;
     const others = this.rows[1 - side];
-    const [earliest, latest] = [Math.max(from, this.oldestKept(1 - side)), Math.min(to, this.clocks[1 - side].latest)];
+    const earliest = Math.max(from, this.oldestKept(1 - side));
     let isMatched = false;
-    for (
-      let segment = Math.max(others.firstSegment, Math.floor(earliest / segmentMs));
-      segment * segmentMs <= latest;
-      segment++
-    ) {
-      const start = segment * segmentMs;
-      const group = others.group(id, segment);
-      if (group === undefined) continue;
-      for (const other of group.between((earliest - start) * PLACES_PER_MS, (latest + 1 - start) * PLACES_PER_MS)) {
-        const [otherTime, isWaiting, otherRow] = other.value;
-        const joined = side === 0 ? this.joiner.match(row, otherRow, key) : this.joiner.match(otherRow, row, key);
-        if (joined === null) continue;
-        isMatched = true;
-        if (isWaiting) others.update(other, [otherTime, false, otherRow]);
-        this.emit(key, null, joined, Math.max(time, otherTime));
-      }
+    for (const other of others.between(id, earliest, Math.min(to, this.clocks[1 - side].latest))) {
+      const joined = side === 0 ? this.joiner.match(row, other.row, key) : this.joiner.match(other.row, row, key);
+      if (joined === null) continue;
+      isMatched = true;
+      if (other.isWaiting) others.markMatched(other);
+      this.emit(key, null, joined, Math.max(time, other.time));
     }
     return isMatched;
   }
 
   private readonly emitUnmatched = (_dueMs: number, subject: Row): void => {
-    const [side, segment, place, key] = subject as [Side, number, number, Row];
-    const kept = this.rows[side].group(keyId(key), segment)?.get(place);
-    if (!kept?.value[1]) return;
-    const [time, , row] = kept.value;
-    this.emit(key, null, this.joiner.alone(side, row, key), time);
+    const [side, key, address] = subject as [Side, Row, Address];
+    const kept = this.rows[side].get(keyId(key), address);
+    if (kept?.isWaiting) this.emit(key, null, this.joiner.alone(side, kept.row, key), kept.time);
   };
 }

@@ -1,0 +1,139 @@
+import { GroupStore, type Member } from "../../state/group-store.ts";
+import type { TaskState } from "../../state/task-state.ts";
+import type { KeyId } from "../../state/value-codec.ts";
+import type { Row, Value } from "../../types/value.ts";
+
+/** A run's place in its segment is its first row's millisecond there times this, plus its order in that millisecond. */
+const PLACES_PER_MS = 2 ** 21;
+const LONGEST_SEGMENT_MS = 2 ** 30;
+
+/** Together these keep a run well within a Kafka record. */
+const [MAX_RUN_CELLS, MAX_SMALL_TEXT] = [512, 256];
+
+/** Rows end to end. Each is its time within the segment, whether it is waiting for a match, and its columns. */
+type Run = Member<number, Value[]>;
+const [TIME, IS_WAITING, COLUMNS] = [0, 1, 2] as const;
+
+/** Where a row is: its run's segment and place, and its first cell there. */
+export type Address = [segment: number, place: number, at: number];
+
+export type Kept = Readonly<{ time: number; row: Row; isWaiting: boolean; run: Run; at: number }>;
+
+function areSmall(cells: readonly Value[], start: number, end: number): boolean {
+  for (let at = start; at < end; at++) {
+    const cell = cells[at];
+    if (typeof cell === "string" ? cell.length > MAX_SMALL_TEXT : typeof cell === "object" && cell !== null)
+      return false;
+  }
+  return true;
+}
+
+/**
+ * One side of a stream join: rows by key and time, which expire a segment at a time.
+ *
+ * A key's rows that come in order within one commit are stored together, as a run, since an entry costs more than a row.
+ * Invariant: a run is in order of time, and spans no more than the join's window.
+ */
+export class KeptRows {
+  private readonly runs: GroupStore<number, Value[]>;
+  private readonly segmentMs: number;
+  private readonly stride: number;
+
+  constructor(
+    private readonly state: TaskState,
+    store: number,
+    columns: number,
+    private readonly windowMs: number,
+    retentionMs: number,
+  ) {
+    this.runs = new GroupStore(state, store);
+    this.stride = COLUMNS + columns;
+    this.segmentMs = Math.min(LONGEST_SEGMENT_MS, Math.max(1000, Math.ceil(windowMs / 2), Math.ceil(retentionMs / 4)));
+  }
+
+  add(id: KeyId, time: number, isWaiting: boolean, row: Row): Address {
+    const { runs, stride } = this;
+    const segment = Math.floor(time / this.segmentMs);
+    const offsetMs = (time - segment * this.segmentMs) | 0;
+    const group = runs.group(id, segment);
+    let run = group?.last();
+    if (run !== undefined && this.takes(run, offsetMs, row)) this.state.noteGrowth();
+    else {
+      const first = offsetMs * PLACES_PER_MS;
+      const place = Math.max(first, (group?.below(first + PLACES_PER_MS)?.key ?? -1) + 1);
+      if (place >= first + PLACES_PER_MS)
+        throw new Error(`A join key has more than ${PLACES_PER_MS} records in one millisecond`);
+      run = runs.put(id, place, [], segment);
+    }
+    const cells = run.value;
+    cells.push(offsetMs, isWaiting);
+    for (let column = 0; column < stride - COLUMNS; column++) cells.push(row[column] ?? null);
+    return [segment, run.key, cells.length - stride];
+  }
+
+  /** The key's rows from `from` to `to`, both included, by time and then by arrival. */
+  between(id: KeyId, from: number, to: number): Kept[] {
+    const { runs, segmentMs, stride } = this;
+    const found: Kept[] = [];
+    let isSorted = true;
+    const firstSegment = Math.max(runs.firstSegment, Math.floor(from / segmentMs));
+    for (let segment = firstSegment; segment * segmentMs <= to; segment++) {
+      const group = runs.group(id, segment);
+      if (group === undefined) continue;
+      const start = segment * segmentMs;
+      for (const run of group.between(
+        (from - this.windowMs - start) * PLACES_PER_MS,
+        (to + 1 - start) * PLACES_PER_MS,
+      )) {
+        if (start + (run.value[run.value.length - stride + TIME] as number) < from) continue;
+        for (let at = 0; at < run.value.length; at += stride) {
+          const time = start + (run.value[at + TIME] as number);
+          if (time < from || time > to) continue;
+          isSorted &&= found.length === 0 || found[found.length - 1].time <= time;
+          found.push(this.keptAt(run, at));
+        }
+      }
+    }
+    return isSorted ? found : found.sort((left, right) => left.time - right.time);
+  }
+
+  get(id: KeyId, [segment, place, at]: Address): Kept | undefined {
+    const run = this.runs.group(id, segment)?.get(place);
+    return run && this.keptAt(run, at);
+  }
+
+  markMatched({ run, at }: Kept): void {
+    run.value[at + IS_WAITING] = false;
+    this.runs.update(run, run.value);
+  }
+
+  dropBefore(time: number): void {
+    const { runs } = this;
+    while ((runs.firstSegment + 1) * this.segmentMs < time) runs.dropSegment(runs.firstSegment);
+  }
+
+  /** A run that is committed stays closed: each further row would write all of it again. A large row stands alone. */
+  private takes({ isDirty, value: cells }: Run, offsetMs: number, row: Row): boolean {
+    const { stride } = this;
+    return (
+      isDirty &&
+      cells.length + stride <= MAX_RUN_CELLS &&
+      offsetMs >= (cells[cells.length - stride + TIME] as number) &&
+      offsetMs - (cells[TIME] as number) <= this.windowMs &&
+      areSmall(row, 0, row.length) &&
+      (cells.length > stride || areSmall(cells, COLUMNS, stride))
+    );
+  }
+
+  private keptAt(run: Run, at: number): Kept {
+    const cells = run.value;
+    const time = run.segment.key * this.segmentMs + (cells[at + TIME] as number);
+    return {
+      time,
+      row: cells.slice(at + COLUMNS, at + this.stride),
+      isWaiting: cells[at + IS_WAITING] === true,
+      run,
+      at,
+    };
+  }
+}
