@@ -5,12 +5,15 @@
  * A lease is counted, and any part of the buffer stands for it. One that is never released is simply collected.
  */
 const SMALLEST_BITS = 16;
-const MAX_FREE_BYTES = 32 << 20;
+const MAX_FREE_BYTES = 64 << 20;
+/** The pool is emptied after this long out of use. */
 const KEEP_FREE_MS = 5000;
 
 const holders = new WeakMap<ArrayBufferLike, number>();
 const freeBySize = new Map<number, ArrayBufferLike[]>();
 let freeBytes = 0;
+let emptying: NodeJS.Timeout | undefined;
+
 
 function empty(): void {
   freeBySize.clear();
@@ -39,7 +42,8 @@ export function release({ buffer: memory }: Buffer): void {
   if (!count) return;
   holders.set(memory, count - 1);
   if (count > 1 || freeBytes + memory.byteLength > MAX_FREE_BYTES) return;
-  if (freeBySize.size === 0) setTimeout(empty, KEEP_FREE_MS).unref();
+    emptying = emptying?.refresh() ?? setTimeout(empty, KEEP_FREE_MS).unref();
+
   freeBytes += memory.byteLength;
   if (!freeBySize.get(memory.byteLength)?.push(memory)) freeBySize.set(memory.byteLength, [memory]);
 }
