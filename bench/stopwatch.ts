@@ -1,9 +1,10 @@
 /**
  * Times an engine from outside, by its commits.
  *
- * The span starts at the first commit past the warm-up, and counts only the records after that commit. It ends when
- * all input is committed and the output has had its last change. Both ends are seen alike for every engine, within
- * one poll. Work that an engine does while a commit completes falls before the start, in that engine's favour.
+ * The span starts at the first commit past the warm-up, and counts only the records after that commit. It ends at
+ * the output's last change, not at the last commit of positions, which Flink sends up to 10 s after its results.
+ * Both ends are seen alike for every engine, within one poll. Work that an engine does while a commit completes falls
+ * before the start, in that engine's favour.
  */
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Position } from "../src/log/log.ts";
@@ -12,7 +13,7 @@ import type { Job } from "./engines/job.ts";
 import { rounded } from "./results.ts";
 import { sizeOf, type Trial } from "./testbed.ts";
 
-const POLL_MS = 10;
+const POLL_MS = 20;
 /** Beyond one commit interval, how long the output must be still. Flink's watermarks move every 200 ms. */
 const STILL_MS = 600;
 
@@ -68,33 +69,28 @@ export async function timeJob(job: Job, engine: EngineProcess): Promise<Timing> 
     compilerSeconds: engine.javaCompilerSeconds(),
   });
   let start = sample(0);
+  let lastCommit = start;
   let end = start;
+  let output = "";
   let peakAnonymousBytes = 0;
-  const pause = async (): Promise<void> => {
-    await sleep(end.committed === 0 ? 5 * POLL_MS : POLL_MS);
-    peakAnonymousBytes = Math.max(peakAnonymousBytes, engine.memory().anonymousBytes);
-    if (performance.now() - end.atMs > 1000 * options.timeoutSeconds) {
-      throw engine.failure(`The engine is stuck at ${end.committed} of ${total} records`);
-    }
-  };
-
-  while (end.committed < total) {
-    await pause();
-    const committed = await progress.committed(inputTopics[0]);
-    if (committed === end.committed) continue;
-    end = sample(committed);
-    if (start.committed < options.warmUp && total - committed >= options.records / 4) start = end;
-  }
-
-  let before = await log.offsets(outputTopic);
   for (;;) {
-    await pause();
-    const offsets = await log.offsets(outputTopic);
-    if (JSON.stringify(offsets) !== JSON.stringify(before)) end = sample(total);
-    before = offsets;
-    const isStill = performance.now() - end.atMs > job.commitMs + STILL_MS;
+    await sleep(POLL_MS);
+    peakAnonymousBytes = Math.max(peakAnonymousBytes, engine.memory().anonymousBytes);
+    const [committed, offsets] = await Promise.all([progress.committed(inputTopics[0]), log.offsets(outputTopic)]);
+    if (committed !== lastCommit.committed) {
+      lastCommit = sample(committed);
+      if (start.committed < options.warmUp && total - committed >= options.records / 4) start = lastCommit;
+    }
+    if (JSON.stringify(offsets) !== output) end = sample(committed);
+    output = JSON.stringify(offsets);
+
+    const stillMs = performance.now() - Math.max(end.atMs, lastCommit.atMs);
+    if (stillMs > 1000 * options.timeoutSeconds) {
+      throw engine.failure(`The engine is stuck at ${committed} of ${total} records`);
+    }
     const isCommitted = offsets.every((each) => each.stable === each.end) && offsets.some((each) => each.end > 0);
-    if (isStill && isCommitted && !(await progress.hasShuffleBacklog())) break;
+    const isDone = committed >= total && isCommitted && stillMs > job.commitMs + STILL_MS;
+    if (isDone && !(await progress.hasShuffleBacklog())) break;
   }
 
   return {
