@@ -14,7 +14,6 @@ const freeBySize = new Map<number, ArrayBufferLike[]>();
 let freeBytes = 0;
 let emptying: NodeJS.Timeout | undefined;
 
-
 function empty(): void {
   freeBySize.clear();
   freeBytes = 0;
@@ -42,7 +41,7 @@ export function release({ buffer: memory }: Buffer): void {
   if (!count) return;
   holders.set(memory, count - 1);
   if (count > 1 || freeBytes + memory.byteLength > MAX_FREE_BYTES) return;
-    emptying = emptying?.refresh() ?? setTimeout(empty, KEEP_FREE_MS).unref();
+  emptying = emptying?.refresh() ?? setTimeout(empty, KEEP_FREE_MS).unref();
 
   freeBytes += memory.byteLength;
   if (!freeBySize.get(memory.byteLength)?.push(memory)) freeBySize.set(memory.byteLength, [memory]);
