@@ -81,8 +81,9 @@ export async function timeJob(job: Job, engine: EngineProcess): Promise<Timing> 
       lastCommit = sample(committed);
       if (start.committed < options.warmUp && total - committed >= options.records / 4) start = lastCommit;
     }
-    if (JSON.stringify(offsets) !== output) end = sample(committed);
-    output = JSON.stringify(offsets);
+    const latest = JSON.stringify(offsets);
+    if (latest !== output) end = sample(committed);
+    output = latest;
 
     const stillMs = performance.now() - Math.max(end.atMs, lastCommit.atMs);
     if (stillMs > 1000 * options.timeoutSeconds) {

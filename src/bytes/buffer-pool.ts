@@ -42,7 +42,6 @@ export function release({ buffer: memory }: Buffer): void {
   holders.set(memory, count - 1);
   if (count > 1 || freeBytes + memory.byteLength > MAX_FREE_BYTES) return;
   emptying = emptying?.refresh() ?? setTimeout(empty, KEEP_FREE_MS).unref();
-
   freeBytes += memory.byteLength;
   if (!freeBySize.get(memory.byteLength)?.push(memory)) freeBySize.set(memory.byteLength, [memory]);
 }
