@@ -40,6 +40,21 @@ test.each(["Produce", "AddPartitionsToTxn", "AddOffsetsToTxn", "TxnOffsetCommit"
   },
 );
 
+test("transactions in quick succession keep their epoch, though the coordinator is at times busy", async () => {
+  const { proxy, log } = await openProxied();
+  const { input, output, join } = await newGroup(log);
+  const member = join();
+  await member.sync();
+  const epochs = new Set();
+  for (let offset = 1; offset <= 100; offset++) {
+    member.send(batchOf(output, 0, `${offset}`));
+    await member.commit([positionAt(input, offset)]);
+    epochs.add(proxy.count("InitProducerId"));
+  }
+  expect(epochs.size).toBe(1);
+  expect(await valuesIn(log, output)).toHaveLength(100);
+});
+
 test("batches for many partitions share a request, and readers at one offset share a fetch", async () => {
   const { proxy, log } = await openProxied();
   const topic = await newTopic(log, 8);

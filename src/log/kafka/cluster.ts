@@ -1,7 +1,7 @@
 import { LogError, type TopicPartition } from "../log.ts";
 import { findCoordinatorV3, metadataV10 } from "./client.ts";
 import { Connections, type Lane, type Send } from "./connections.ts";
-import { hasCode, isRetriable, KafkaError, NO_ANSWER, topicError, unknownTopic } from "./errors.ts";
+import { hasCode, isBusy, isRetriable, KafkaError, NO_ANSWER, topicError, unknownTopic } from "./errors.ts";
 import { endsWithin, retry } from "./retry.ts";
 import type { Security } from "./security.ts";
 import { type Address, addressText, type KafkaSettings } from "./settings.ts";
@@ -111,8 +111,8 @@ export class Cluster {
     return async (api, ...args) => {
       const send = this.connections.to(await cached(this.coordinators, key, find), lane);
       return send(api, ...args).catch((error) => {
-        const isBusy = hasCode(error, "CONCURRENT_TRANSACTIONS", "UNSTABLE_OFFSET_COMMIT");
-        if (isRetriable(error) && !isBusy) this.coordinators.delete(key);
+        const isRightBroker = isBusy(error) || hasCode(error, "UNSTABLE_OFFSET_COMMIT");
+        if (isRetriable(error) && !isRightBroker) this.coordinators.delete(key);
         throw error;
       });
     };

@@ -25,6 +25,14 @@ export function isRetriable(error: unknown): error is KafkaError {
   return error instanceof KafkaError && protocolErrors[error.code]?.canRetry === true;
 }
 
+/**
+ * The broker wrote nothing and asks for the same request again. It answers thus in everyday running too, whenever its
+ * check of a write finds the coordinator busy with that transaction's previous request.
+ */
+export function isBusy(error: unknown): boolean {
+  return hasCode(error, "CONCURRENT_TRANSACTIONS", "COORDINATOR_LOAD_IN_PROGRESS", "NOT_ENOUGH_REPLICAS");
+}
+
 /** A `catch` handler that turns the given failures into `value`. */
 export function tolerate<T>(value: T, ...codes: string[]): (error: unknown) => T {
   return (error) => {

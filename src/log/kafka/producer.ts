@@ -5,7 +5,7 @@ import { recordsOf } from "../record-cursor.ts";
 import { type ProducerIdentity, seal, sequenceAfter } from "./batch-codec.ts";
 import { initProducerIdV4 } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
-import { hasCode, isRetriable, topicError } from "./errors.ts";
+import { hasCode, isBusy, isRetriable, topicError } from "./errors.ts";
 import { groupBy, partitionKey } from "./partitions.ts";
 import { type Produced, produceBatches } from "./raw-batches.ts";
 import { Backoff } from "./retry.ts";
@@ -17,7 +17,7 @@ export interface ProducerSession {
   readonly transactionalId: string | null;
   /** The identity for the next batch to `partition`. A new one starts its sequence numbers again. */
   admit(partition: TopicPartition): Promise<ProducerIdentity>;
-  /** A request failed, and may yet reach the broker: change identity as soon as that is safe. */
+  /** A request went unanswered, and may yet reach the broker: change identity as soon as that is safe. */
   distrust(): void;
 }
 
@@ -29,7 +29,11 @@ export class IdempotentSession implements ProducerSession {
   constructor(private readonly cluster: Cluster) {}
 
   admit(): Promise<ProducerIdentity> {
-    this.identity ??= this.cluster.anyBroker("write")(initProducerIdV4.api, null, 2 ** 31 - 1, -1n, -1);
+    const send = this.cluster.anyBroker("write");
+    this.identity ??= send(initProducerIdV4.api, null, 2 ** 31 - 1, -1n, -1).catch((error) => {
+      this.identity = undefined;
+      throw error;
+    });
     return this.identity;
   }
 
@@ -179,7 +183,7 @@ export class Producer {
       this.session.distrust();
       this.schedule(queue);
     } else {
-      write.mayBeStored ||= isRetriable(error);
+      write.mayBeStored ||= isRetriable(error) && !isBusy(error);
       this.recover(queue, error);
     }
   }
@@ -199,8 +203,10 @@ export class Producer {
   }
 
   private recover(queue: Queue, error: unknown): void {
-    this.session.distrust();
-    this.cluster.forget(queue.topic);
+    if (!isBusy(error)) {
+      this.session.distrust();
+      this.cluster.forget(queue.topic);
+    }
     queue.writes[0].backoff.after(error).then(
       () => this.schedule(queue),
       (final) => {

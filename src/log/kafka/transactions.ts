@@ -11,7 +11,7 @@ import {
 } from "./client.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Send } from "./connections.ts";
-import { hasCode } from "./errors.ts";
+import { isBusy } from "./errors.ts";
 import { byTopic, partitionKey } from "./partitions.ts";
 import { committedTopics, type Membership } from "./positions.ts";
 import { IdempotentSession, type ProducerSession } from "./producer.ts";
@@ -177,7 +177,7 @@ export class TransactionalSession implements CommitSession {
     return retry(this.cluster.settings.deliveryTimeoutMs, async () => {
       if (this.isAborted) throw new Error("The transaction was aborted");
       return attempt().catch((error) => {
-        if (!hasCode(error, "CONCURRENT_TRANSACTIONS")) this.distrust();
+        if (!isBusy(error)) this.distrust();
         throw error;
       });
     });
