@@ -86,7 +86,7 @@ export function detachedContext(libraries: Libraries): TaskContext {
     pipelines: new Map(),
     wallClock: SYSTEM_CLOCK,
     ...libraries,
-    state: new TaskState(new Disk("", false)),
+    state: new TaskState(new Disk("")),
     outputs: new Outputs(() => 1, ignore),
     partition: 0,
     createdAtMs: Date.now(),

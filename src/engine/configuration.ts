@@ -56,13 +56,12 @@ export function runtimeSettings(options: EngineOptions, settings: Settings): Run
   }
   if (problems.length > 0) throw new RequestError(ERROR_CODE.badRequest, problems.join("; "));
   const directory = resolve(options.dataDirectory);
-  const isDurable = !options.isThrowaway;
   const properties = Object.fromEntries(
     [...settings.given].filter(([name]) => KAFKA_CLIENT_PROPERTIES.includes(name) || /^(ssl|sasl)\./.test(name)),
   );
   const log: LogSettings = settings.text("bootstrap.servers")
     ? { kind: "kafka", properties }
-    : { kind: "embedded", directory, durable: isDurable };
+    : { kind: "embedded", directory, durable: !options.isThrowaway };
   const threads = settings.number("num.stream.threads");
   const extensions = settings.isOn("ksql.udfs.enabled") && settings.text("ksql.extension.dir");
   const includesRows = settings.isOn("ksql.logging.processing.rows.include");
@@ -72,7 +71,6 @@ export function runtimeSettings(options: EngineOptions, settings: Settings): Run
     serverId: options.serverId ?? `${hostname()}:${directory}`,
     stateDirectory: join(directory, "state", log.kind, internalPrefix(settings)),
     extensionDirectory: extensions ? resolve(extensions) : undefined,
-    isDurable,
     threads: Number.isNaN(threads) ? availableParallelism() : threads,
     memoryBytes: settings.number("freshet.state.memory.bytes"),
     pullMemoryBytes: settings.number("freshet.query.pull.memory.bytes"),

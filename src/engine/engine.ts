@@ -3,13 +3,14 @@ import { findSource } from "../planner/catalog.ts";
 import { sourceNamesIn } from "../planner/query/query.ts";
 import { topicOf } from "../runtime/internal-topics.ts";
 import { settle } from "../runtime/progress.ts";
-import { closeResources, openResources, type Resources } from "../runtime/resources.ts";
+import { closeResources, openResources, type Resources, type RuntimeSettings } from "../runtime/resources.ts";
 import { Runtime } from "../runtime/runtime.ts";
 import { upstreamsOf } from "../runtime/upstream.ts";
 import { parseStatement } from "../sql/parser.ts";
 import { splitStatements } from "../sql/script.ts";
 import { refuse } from "../sql/sql-error.ts";
 import { lockDirectory } from "../state/directory-lock.ts";
+import { openStateDirectory } from "../state/state-directory.ts";
 import { DAY_MS } from "../types/time.ts";
 import { ClusterView } from "./cluster/cluster-view.ts";
 import { CommandLog } from "./command-log.ts";
@@ -32,6 +33,18 @@ import { Settings } from "./settings.ts";
 import { Rehearsal, World } from "./statements/world.ts";
 import { Supervisor, writersIn } from "./supervisor.ts";
 import { type OpenQuery, TransientQueries } from "./transient-queries.ts";
+
+/** Gives the function that leaves the files ready for the next server. */
+async function takeFiles(dataDirectory: string, { stateDirectory }: RuntimeSettings): Promise<() => Promise<void>> {
+  const unlock = lockDirectory(dataDirectory);
+  try {
+    const flush = openStateDirectory(stateDirectory);
+    return () => flush().finally(unlock);
+  } catch (error) {
+    await unlock();
+    throw error;
+  }
+}
 
 /** One server's engine: statements in, and replies, rows and running queries out. */
 export class Engine implements Services {
@@ -78,7 +91,7 @@ export class Engine implements Services {
   static async open(options: EngineOptions): Promise<Engine> {
     const settings = new Settings(Object.entries(options.properties ?? {}));
     const forThreads = runtimeSettings(options, settings);
-    const unlock = options.isThrowaway ? async () => {} : lockDirectory(options.dataDirectory);
+    const unlock = options.isThrowaway ? async () => {} : await takeFiles(options.dataDirectory, forThreads);
     let engine: Engine | undefined;
     try {
       engine = new Engine(settings, await openResources(forThreads, options.injected), options.logger, unlock);

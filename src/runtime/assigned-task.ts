@@ -51,7 +51,7 @@ export class AssignedTask {
     const { resources } = shared;
     const { groupId } = shared.spec;
     const path = join(queryDirectory(resources, groupId), spec.id + STATE_FILE_SUFFIX);
-    const state = new TaskState(new Disk<Checkpoint>(path, resources.settings.isDurable));
+    const state = new TaskState(new Disk<Checkpoint>(path));
     this.changelog = new Changelog(state, {
       topic: changelogTopic(groupId, spec.stage.index),
       partition: spec.partition,

@@ -17,8 +17,6 @@ export type RuntimeSettings = Readonly<{
   stateDirectory: string;
   /** Every thread loads the modules in it for itself. */
   extensionDirectory?: string;
-  /** False only where nothing need survive a crash, as in a test. */
-  isDurable: boolean;
   /** Worker threads; with 0, tasks run on the calling thread. */
   threads: number;
   /** For cached state, over all threads. */

@@ -37,7 +37,7 @@ export function copyName(spec: CopySpec): string {
 }
 
 export function copyDisk(spec: CopySpec, settings: RuntimeSettings): Disk<CopyCheckpoint> {
-  return new Disk(join(settings.stateDirectory, "tables", `${copyName(spec)}.mdb`), settings.isDurable);
+  return new Disk(join(settings.stateDirectory, "tables", `${copyName(spec)}.mdb`));
 }
 
 /** Rows sort by partition, then key, then window. */

@@ -65,7 +65,7 @@ export class TransientRun {
     const { plan, settings } = spec;
     const view = new TaskView();
     this.remaining = plan.limit ?? Number.POSITIVE_INFINITY;
-    this.state = new TaskState(new Disk(join(resources.settings.stateDirectory, "transient", randomUUID()), false));
+    this.state = new TaskState(new Disk(join(resources.settings.stateDirectory, "transient", randomUUID())));
     this.drops = new Drops(spec.id, settings, plan.isPull ? undefined : resources.settings.processingLog);
     const pipeline = new Pipeline({
       ...detachedContext({ ...resources, settings: settings.functions }),

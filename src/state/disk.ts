@@ -28,15 +28,14 @@ function unpack(key: Buffer, value: Buffer): DiskEntry {
  * Sorted bytes in one LMDB file, with a checkpoint that says how much of the log they reflect.
  *
  * The file is only ever a copy of what the log holds, so one of another format version counts as empty.
- * It is created by the first write.
+ * It is created by the first write, and `openStateDirectory` guards it against a crash of the machine.
  */
 export class Disk<Checkpoint> {
   private database: RootDatabase<Buffer, Buffer> | undefined;
+  /** Every lookup reads the checkpoint, which changes far less often. */
+  private lastRead: Readonly<{ text: string; checkpoint: Checkpoint | undefined }> | undefined;
 
-  constructor(
-    readonly path: string,
-    private readonly durable: boolean,
-  ) {}
+  constructor(readonly path: string) {}
 
   get bytes(): number {
     return this.database ? statSync(this.path).size : 0;
@@ -107,8 +106,13 @@ export class Disk<Checkpoint> {
   }
 
   private storedCheckpoint(): Checkpoint | undefined {
-    const stored = JSON.parse(this.open().getBinary(CHECKPOINT_KEY)?.toString() ?? "{}");
-    return stored.version === FORMAT_VERSION ? stored.checkpoint : undefined;
+    const bytes = this.open().getBinaryFast(CHECKPOINT_KEY);
+    const text = bytes?.toString("utf8", 0, bytes.length) ?? "{}";
+    if (text !== this.lastRead?.text) {
+      const { version, checkpoint } = JSON.parse(text);
+      this.lastRead = { text, checkpoint: version === FORMAT_VERSION ? checkpoint : undefined };
+    }
+    return this.lastRead.checkpoint;
   }
 
   private open(): RootDatabase<Buffer, Buffer> {
@@ -118,7 +122,7 @@ export class Disk<Checkpoint> {
       keyEncoding: "binary",
       encoding: "binary",
       overlappingSync: false,
-      noSync: !this.durable,
+      noSync: true,
     });
     return this.database;
   }

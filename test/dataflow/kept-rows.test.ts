@@ -5,7 +5,7 @@ import { Disk } from "../../src/state/disk.ts";
 import { TaskState } from "../../src/state/task-state.ts";
 
 function open(windowMs: number) {
-  const state = new TaskState(new Disk("never-written", false));
+  const state = new TaskState(new Disk("never-written"));
   return { state, rows: new KeptRows(state, 0, 2, windowMs, windowMs) };
 }
 

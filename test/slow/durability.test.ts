@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { mkdtempSync, readdirSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { open } from "lmdb";
@@ -32,6 +32,24 @@ test("a second server on the same directory is refused, and the first goes on", 
   await expect(start()).rejects.toThrow(`is in use by process ${first.child.pid}`);
   await insert(first.url, "NOTES", [{ id: 1, text: "a" }]);
   expect(await pull(first.url, "SELECT n FROM counted;")).toEqual([[1]]);
+});
+
+test("state that a crash of the machine has torn is rebuilt from the log", async () => {
+  const { dataDirectory, start } = directoryForTest();
+  const first = await start();
+  await execute(first.url, `${NOTES} INSERT INTO notes VALUES (1, 'a');`);
+  expect(await pull(first.url, "SELECT n FROM counted;")).toEqual([[1]]);
+  await first.stop();
+  const state = join(dataDirectory, "state");
+  const names = readdirSync(state, { recursive: true, encoding: "utf8" });
+  const [files, marks] = [".mdb", ".mark"].map((suffix) => names.filter((name) => name.endsWith(suffix)));
+  expect([files.length, marks.length]).toEqual([2, 1]);
+  for (const name of files) writeFileSync(join(state, name), "torn");
+  writeFileSync(join(state, marks[0]), "1 unflushed an earlier boot\n");
+
+  const second = await start();
+  await insert(second.url, "NOTES", [{ id: 2, text: "b" }]);
+  expect(await pull(second.url, "SELECT n FROM counted;")).toEqual([[2]]);
 });
 
 test("a log of a newer format version is refused and left as it is", async () => {

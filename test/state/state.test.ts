@@ -78,7 +78,7 @@ test("stores agree with a model through saves, evictions, dropped segments and r
     maxLength: 120,
   });
   const property = fc.asyncProperty(steps, async (planned) => {
-    const disk = new Disk<true>(join(directory, "stores"), false);
+    const disk = new Disk<true>(join(directory, "stores"));
     const open = () => {
       const state = new TaskState(disk);
       return { state, values: new ValueStore<number>(state, 0), groups: new GroupStore<number, number>(state, 4096) };
@@ -117,7 +117,7 @@ test("stores agree with a model through saves, evictions, dropped segments and r
 });
 
 test("eviction spares a large group that is in use", async () => {
-  const state = new TaskState(new Disk<true>(join(directory, "large"), false));
+  const state = new TaskState(new Disk<true>(join(directory, "large")));
   const groups = new GroupStore<number, null>(state, 0);
   for (let member = 0; member < 5000; member++) groups.put("hot", member, null);
   state.flush();
