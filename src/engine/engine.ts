@@ -137,23 +137,18 @@ export class Engine implements Services {
 
   /** Starts one SELECT. Throws `RequestError`. */
   async query(sql: string, session: Session = this.session(), signal?: AbortSignal): Promise<OpenQuery> {
+    const world = (): World => this.world(session);
+    const match = this.transients.lookups.match(sql, session, this.metastore, world);
+    if (match)
+      return atStatement(sql, { start: 0, end: sql.length }, () => this.transients.lookUp(match, sql, world, signal));
     const spans = splitStatements(sql);
     if (spans.length !== 1)
       throw new RequestError(ERROR_CODE.badRequest, `Expected one query, and got ${spans.length} statements`);
     return atStatement(sql, spans[0], async () => {
       const statement = parseStatement(sql, spans[0], session.substitutions);
       if (statement.kind !== "query") refuse(statement, "This is not a query", "Send other statements to /ksql.");
-      const found = await this.transients.lookUp(
-        statement.query,
-        sql,
-        session,
-        this.metastore,
-        () => this.world(session),
-        signal,
-      );
-      if (found) return found;
       await this.awaitSources(sourceNamesIn(statement.query));
-      return this.transients.start(statement.query, sql, this.world(session), signal);
+      return this.transients.start(statement.query, sql, world(), signal);
     });
   }
 

@@ -1,5 +1,4 @@
 import { evaluateConstant } from "../dataflow/expressions/evaluate.ts";
-import type { Source } from "../planner/catalog.ts";
 import type { Scope } from "../planner/expressions/scope.ts";
 import { typePredicate } from "../planner/expressions/type-expression.ts";
 import { exactKeysOf } from "../planner/key-range.ts";
@@ -10,6 +9,8 @@ import { planTransient, type TransientPlan } from "../planner/query/transient.ts
 import { KeyLookup } from "../runtime/key-lookup.ts";
 import type { CopySpec } from "../runtime/table-copy.ts";
 import type { Query } from "../sql/ast-query.ts";
+import { parseLastExpression, parseStatement } from "../sql/parser.ts";
+import { SqlError } from "../sql/sql-error.ts";
 import { keyId } from "../state/value-codec.ts";
 import type { Row } from "../types/value.ts";
 import type { Metastore } from "./metastore.ts";
@@ -20,6 +21,8 @@ import { copySpecOf } from "./supervisor.ts";
 /** More keys than this are worth a trip to a worker. */
 const MAX_KEYS = 100;
 const MAX_PREPARED = 256;
+const MAX_CHARACTERS = 20_000;
+const UP_TO_WHERE = /^.*?\bWHERE(?=[\s(])/is;
 
 type Prepared = Readonly<{ plan: TransientPlan; copy: CopySpec; lookup: KeyLookup; scope: Scope; keyColumns: number }>;
 
@@ -34,51 +37,62 @@ function isPlain({ views, selects, orderBy, emit, limit }: Query): boolean {
   return extras === undefined && !distinct && views.length + joins.length === 0 && selects.length === 1;
 }
 
-function prepare(query: Query, source: Source, alias: string, world: World): Prepared | undefined {
-  if (world.settings.isOn("freshet.query.wait.for.writes")) return undefined;
+/** What `work` refuses is left to the general path, which says why. */
+function unlessRefused<Result>(work: () => Result): Result | undefined {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof SqlError) return undefined;
+    throw error;
+  }
+}
+
+/** `head` ends with the word WHERE, though that may be part of a comment or of quoted text. */
+function prepare(head: string, session: Session, world: World): Prepared | undefined {
+  const statement = parseStatement(`${head} TRUE`, undefined, session.substitutions);
+  if (statement.kind !== "query" || !isPlain(statement.query)) return undefined;
+  const [select] = statement.query.selects;
+  const { from, where } = select;
+  if (from.kind !== "source" || where?.span.start !== head.length + 1) return undefined;
+  const source = world.metastore.sources.get(from.name.name);
+  if (source?.kind !== "TABLE" || world.settings.isOn("freshet.query.wait.for.writes")) return undefined;
   const { environment } = world;
-  const plan = planTransient({ ...query, selects: [{ ...query.selects[0], where: undefined }] }, environment);
+  const plan = planTransient({ ...statement.query, selects: [{ ...select, where: undefined }] }, environment);
   if (plan.root.kind !== "project" || plan.root.input.kind !== "scan") return undefined;
   return {
     plan,
     copy: copySpecOf(source),
     lookup: new KeyLookup(plan, world.resources, world.settings.run),
-    scope: scopeOf(scan(source, alias, queryContext(environment, "pull")), environment),
+    scope: scopeOf(scan(source, from.alias?.name ?? source.name, queryContext(environment, "pull")), environment),
     keyColumns: source.key.columns.length,
   };
 }
 
+export type KeyMatch = Readonly<{ prepared: Prepared; keys: readonly Row[] }>;
+
 /**
- * Pull queries that ask only for keys. Planning and compiling cost a hundred times what the lookup does, so all that
- * comes before WHERE is kept, for as long as the catalog stays the same.
+ * Pull queries that ask only for keys. Planning and compiling cost a hundred times what the lookup does, so the text up
+ * to WHERE is prepared once, for as long as the catalog stays the same, and only the condition is parsed each time.
  */
 export class KeyLookups {
   private readonly prepared = new Map<string, Prepared | undefined>();
   private metastore: Metastore | undefined;
 
-  /** Undefined for any other query. */
-  match(
-    query: Query,
-    sql: string,
-    session: Session,
-    metastore: Metastore,
-    world: () => World,
-  ): { prepared: Prepared; keys: readonly Row[] } | undefined {
-    const { from, where } = query.selects[0];
-    if (!where || from.kind !== "source" || !isPlain(query) || session.variables.size > 0) return undefined;
-    const source = metastore.sources.get(from.name.name);
-    if (source?.kind !== "TABLE") return undefined;
+  /** Undefined for any other text. */
+  match(sql: string, session: Session, metastore: Metastore, world: () => World): KeyMatch | undefined {
+    const head = sql.length <= MAX_CHARACTERS && session.variables.size === 0 && UP_TO_WHERE.exec(sql)?.[0];
+    if (!head) return undefined;
     if (metastore !== this.metastore || this.prepared.size > MAX_PREPARED) this.prepared.clear();
     this.metastore = metastore;
-    const name = JSON.stringify([sql.slice(0, from.span.end), from.alias?.name, ...session.properties]);
-    if (!this.prepared.has(name))
-      this.prepared.set(name, prepare(query, source, from.alias?.name ?? source.name, world()));
-    const prepared = this.prepared.get(name);
-    const literals = prepared && exactKeysOf(typePredicate(where, prepared.scope, "WHERE"), prepared.keyColumns);
-    if (!prepared || !literals || literals.length > MAX_KEYS) return undefined;
-    return {
-      prepared,
-      keys: distinctKeys(literals.map((key) => key.map((part) => evaluateConstant(part, prepared.scope)))),
-    };
+    const name = session.properties.size === 0 ? head : JSON.stringify([head, ...session.properties]);
+    return unlessRefused(() => {
+      const condition = parseLastExpression(sql, head.length, session.substitutions);
+      if (!this.prepared.has(name)) this.prepared.set(name, prepare(head, session, world()));
+      const prepared = this.prepared.get(name);
+      const literals = prepared && exactKeysOf(typePredicate(condition, prepared.scope, "WHERE"), prepared.keyColumns);
+      if (!prepared || !literals || literals.length > MAX_KEYS) return undefined;
+      const keys = literals.map((key) => key.map((part) => evaluateConstant(part, prepared.scope)));
+      return { prepared, keys: distinctKeys(keys) };
+    });
   }
 }

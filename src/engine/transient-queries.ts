@@ -10,6 +10,7 @@ import { type NodeOfKind, scansOf } from "../planner/plan.ts";
 import { planTransient, type TransientPlan } from "../planner/query/transient.ts";
 import { settle } from "../runtime/progress.ts";
 import type { Resources } from "../runtime/resources.ts";
+import type { ResultRow } from "../runtime/results.ts";
 import type { RowSource, Runtime } from "../runtime/runtime.ts";
 import type { RowRange } from "../runtime/table-reader.ts";
 import type { TransientSpec } from "../runtime/transient-run.ts";
@@ -18,9 +19,8 @@ import type { Query } from "../sql/ast-query.ts";
 import { refuse } from "../sql/sql-error.ts";
 import type { Value } from "../types/value.ts";
 import { ERROR_CODE, RequestError } from "./errors.ts";
-import { distinctKeys, KeyLookups } from "./key-lookups.ts";
+import { distinctKeys, KeyLookups, type KeyMatch } from "./key-lookups.ts";
 import type { Metastore } from "./metastore.ts";
-import type { Session } from "./session.ts";
 import { topicsFromEnd } from "./statements/start-offsets.ts";
 import type { World } from "./statements/world.ts";
 import { copySpecOf, writersIn } from "./supervisor.ts";
@@ -36,6 +36,8 @@ export type OpenQuery = RowSource &
     kind: "push" | "streamPull" | "tablePull";
     statementText: string;
     plan: TransientPlan;
+    /** The whole answer, where it is at hand. Such a query holds nothing that needs closing. */
+    allRows?: readonly ResultRow[];
   }>;
 
 /** Waits until all that is in `leaves`' sources has come through every query that feeds them and is not paused. */
@@ -80,8 +82,8 @@ function rowRange(plan: TransientPlan, scan: NodeOfKind<"scan">, query: Query, w
 export class TransientQueries {
   /** Those that a client can end by id. */
   readonly open = new Map<string, OpenQuery>();
+  readonly lookups = new KeyLookups();
   private readonly counts = { push: 0, pull: 0 };
-  private readonly lookups = new KeyLookups();
   private sequence = 0;
 
   constructor(private readonly runtime: Runtime) {}
@@ -91,30 +93,22 @@ export class TransientQueries {
     return [...this.open.values()].find((query) => query.id.toUpperCase() === id.toUpperCase());
   }
 
-  /** Answers at once a query that asks only for keys of a table. Gives undefined for any other. */
-  async lookUp(
-    query: Query,
-    statementText: string,
-    session: Session,
-    metastore: Metastore,
-    world: () => World,
-    signal?: AbortSignal,
-  ): Promise<OpenQuery | undefined> {
-    const match = this.lookups.match(query, statementText, session, metastore, world);
-    if (!match) return undefined;
+  /** Answers at once a query that `lookups` has matched. */
+  async lookUp(match: KeyMatch, statementText: string, world: () => World, signal?: AbortSignal): Promise<OpenQuery> {
     const { plan, copy, lookup } = match.prepared;
     const { tables, resources } = this.runtime;
     const mustBeCurrent = seesAllWrites(resources);
     const disk =
       (await tables.ifReady(copy, mustBeCurrent)) ??
       (await this.waiting(world(), signal, (deadline) => tables.ready(copy, mustBeCurrent, deadline)));
-    const rows = await resources.schemas.withSchemas(() => lookup.read(disk, match.keys));
-    const unsent = rows.length > 0 ? [rows] : [];
+    const allRows = await resources.schemas.withSchemas(() => lookup.read(disk, match.keys));
+    const unsent = allRows.length > 0 ? [allRows] : [];
     return {
       id: this.tablePullId(),
       kind: "tablePull",
       statementText,
       plan,
+      allRows,
       next: async () => unsent.pop(),
       close: async () => {},
     };

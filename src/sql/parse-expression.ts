@@ -15,6 +15,8 @@ type Rule = (cursor: TokenCursor) => Expression;
 const COMPARISONS = ["=", "<>", "!=", "<", "<=", ">", ">="] as const;
 
 function withinDepthLimit(root: Expression): Expression {
+  // Each level takes a character at least.
+  if (root.span.end - root.span.start <= MAX_EXPRESSION_DEPTH) return root;
   let level: readonly Expression[] = [root];
   for (let depth = 0; level.length > 0; depth++) {
     if (depth > MAX_EXPRESSION_DEPTH) {

@@ -39,6 +39,14 @@ export function parseTestStatement(text: string, span?: Span, variables?: Variab
   return parsed;
 }
 
+/** The expression from `start` of `text`, with which the statement must end. */
+export function parseLastExpression(text: string, start: number, variables?: Variables): Expression {
+  const cursor = cursorOver(text, { start, end: text.length }, variables);
+  const parsed = expression(cursor);
+  endOfStatement(cursor);
+  return parsed;
+}
+
 export function parseExpression(text: string): Expression {
   return parseFragment(text, expression);
 }

@@ -125,7 +125,7 @@ export class TokenCursor {
   }
 
   node<const Fields extends object>(first: Span, fields: Fields): Node<Fields> {
-    return { ...fields, span: this.spanFrom(first) };
+    return Object.assign(fields, { span: this.spanFrom(first) });
   }
 
   refuseHere(message: string, hint?: string): never {

@@ -28,3 +28,20 @@ test.each([
     }
   });
 });
+
+test("only the real WHERE of a whole statement makes a lookup", async () => {
+  await withEngine({}, async (engine) => {
+    await engine.execute(`
+      CREATE TABLE t (a INT PRIMARY KEY, v INT) WITH (kafka_topic='t', format='JSON');
+      INSERT INTO t VALUES (1, 10); INSERT INTO t VALUES (2, 20);`);
+    expect(await engine.rows("SELECT v FROM t WHERE a = 1;")).toEqual([[10]]);
+    expect(await engine.rows("select v from t where(a = 2) -- a = 1")).toEqual([[20]]);
+    expect(await engine.rows("SELECT v FROM t -- WHERE a = 1")).toEqual([[10], [20]]);
+    expect(await engine.rows("SELECT v FROM t /* WHERE a = 1 -- */")).toEqual([[10], [20]]);
+    expect(await engine.rows("SELECT ' WHERE a = 1 --' FROM t WHERE a = 2")).toEqual([[" WHERE a = 1 --"]]);
+    expect(await engine.rows("SELECT v FROM t WHERE a IN (1, 2) LIMIT 1")).toEqual([[10]]);
+    await expect(engine.rows("SELECT v FROM t WHERE a = 1; SELECT v FROM t;")).rejects.toThrow("Expected one query");
+    await expect(engine.rows("SELECT v FROM t WHERE b = 1")).rejects.toThrow("Column B does not exist");
+    await expect(engine.rows("SELECT w FROM t WHERE a = 1")).rejects.toThrow("Column W does not exist");
+  });
+});

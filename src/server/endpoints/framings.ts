@@ -21,12 +21,16 @@ export function v1Row(query: OpenQuery, row: ResultRow): string {
   return `{"row":{"columns":${valuesJson(query, row)}${row.isTombstone ? ',"tombstone":true' : ""}}}`;
 }
 
-function columnsHeader({ id, plan: { columns } }: OpenQuery): string {
-  return JSON.stringify({
-    queryId: id,
-    columnNames: columns.map(({ name }) => name),
-    columnTypes: columns.map(({ type }) => typeText(type)),
-  });
+/** Lookups share a plan. */
+const columnTexts = new WeakMap<OpenQuery["plan"], string>();
+
+function columnsHeader({ id, plan }: OpenQuery): string {
+  if (!columnTexts.has(plan)) {
+    const names = JSON.stringify(plan.columns.map(({ name }) => name));
+    const types = JSON.stringify(plan.columns.map(({ type }) => typeText(type)));
+    columnTexts.set(plan, `"columnNames":${names},"columnTypes":${types}`);
+  }
+  return `{"queryId":${JSON.stringify(id)},${columnTexts.get(plan)}}`;
 }
 
 export function delimited(query: OpenQuery): Framing {

@@ -8,7 +8,7 @@ import { isPrint, printedLines, sendPrint } from "./print.ts";
 import { pumpRows } from "./query-rows.ts";
 
 const OFFERED = [MEDIA.delimited, MEDIA.json, MEDIA.v1];
-/** A table pull query's reply is held up to this length, so that a lookup takes one write. */
+/** A table pull query's reply is held up to this length, so that a short one takes one write. */
 const HELD_CHARACTERS = 5 * 1024;
 const WRITE_CHARACTERS = 64 * 1024;
 
@@ -64,7 +64,13 @@ async function answer(call: Call, field: "ksql" | "sql"): Promise<void> {
   }
   const query = await engine.query(sql, session, exchange.signal);
   const framingOf = type === MEDIA.delimited ? delimited : type === MEDIA.json && !isOlder ? jsonArray : v1Rows;
-  return sendRows(call, query, type, framingOf(query));
+  const framing = framingOf(query);
+  if (!query.allRows) return sendRows(call, query, type, framing);
+  exchange.send(
+    200,
+    { "content-type": type },
+    framing.header + query.allRows.map(framing.row).join("") + framing.end(false),
+  );
 }
 
 async function closeQuery(call: Call): Promise<void> {

@@ -1,5 +1,6 @@
 import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import { finished, type Readable } from "node:stream";
 import { RequestError } from "../../engine/errors.ts";
 import { HTTP_ERROR } from "../error-replies.ts";
 
@@ -60,14 +61,18 @@ export class Exchange {
   }
 
   async body(maxBytes: number): Promise<Buffer> {
+    if (this.upgradeBody) return this.upgradeBody;
     const chunks: Buffer[] = [];
     let size = 0;
     if (Number(this.head.headers["content-length"]) > maxBytes) throw tooLarge("The request", maxBytes);
-    for await (const chunk of this.chunks()) {
-      size += chunk.length;
-      if (size > maxBytes) throw tooLarge("The request", maxBytes);
-      chunks.push(chunk);
-    }
+    await new Promise<void>((resolve, reject) => {
+      this.request.on("data", (chunk: Buffer) => {
+        size += chunk.length;
+        if (size <= maxBytes) chunks.push(chunk);
+        else if (size - chunk.length <= maxBytes) reject(tooLarge("The request", maxBytes));
+      });
+      finished(this.request as Readable, (error) => (error ? reject(error) : resolve()));
+    });
     this.signal.throwIfAborted();
     return Buffer.concat(chunks, size);
   }
