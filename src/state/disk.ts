@@ -7,6 +7,8 @@ const FORMAT_VERSION = 1;
 /** LMDB keys stop at 1,978 bytes and SQL keys must not. A longer key is stored as its start and its hash. */
 const LONGEST_PLAIN_KEY = 1024;
 
+const KEYS_PER_DELETION = 1000;
+
 /** No stored key starts with this byte. */
 const CHECKPOINT_KEY = Buffer.from([0xff]);
 
@@ -86,6 +88,16 @@ export class Disk<Checkpoint> {
       const packed = Buffer.concat([Buffer.alloc(4), key, value]);
       packed.writeUInt32BE(key.length);
       database.putSync(stored, packed);
+    }
+  }
+
+  /** Within `write`. */
+  deleteAll(prefix: Buffer): void {
+    for (let isLast = false; !isLast; ) {
+      const keys: Buffer[] = [];
+      for (const { key } of this.scan(prefix)) if (keys.push(key) === KEYS_PER_DELETION) break;
+      for (const key of keys) this.put(key, null);
+      isLast = keys.length < KEYS_PER_DELETION;
     }
   }
 

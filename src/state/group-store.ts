@@ -57,10 +57,6 @@ export class GroupStore<K extends Value, V extends Value> extends SegmentedStore
     return group.all();
   }
 
-  protected loadAll(segment: Segment<Group<K, V>>): void {
-    for (const entry of this.stored(segment, undefined, new Set(segment.cached.keys()))) this.insert(segment, entry);
-  }
-
   private insert(segment: Segment<Group<K, V>>, entry: Entry<V>): Member<K, V> {
     let group = segment.cached.get(entry.id);
     if (group === undefined) {

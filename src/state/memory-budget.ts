@@ -1,7 +1,17 @@
+import { setFlagsFromString } from "node:v8";
 import type { TaskState } from "./task-state.ts";
 
 /** Evicting down to this share of the budget keeps checkpoints far apart. */
 const SHARE_AFTER_EVICTION = 0.6;
+
+const GROWTH_FLAG = "--heap-growing-percent";
+let isGrowthSet = process.execArgv.some((flag) => flag.startsWith(GROWTH_FLAG));
+
+/** V8 lets the heap reach four times its live size. That is quickest, and affordable only while the cache is small. */
+function collectSooner(): void {
+  if (!isGrowthSet) setFlagsFromString(`${GROWTH_FLAG}=50`);
+  isGrowthSet = true;
+}
 
 /** The heap that one thread's tasks may fill with cached state. */
 export class MemoryBudget {
@@ -9,8 +19,11 @@ export class MemoryBudget {
 
   constructor(readonly limitBytes: number) {}
 
+  /** Ask after each commit. */
   get isExceeded(): boolean {
-    return this.usedBytes() > this.limitBytes;
+    const usedBytes = this.usedBytes();
+    if (usedBytes > this.limitBytes / 2) collectSooner();
+    return usedBytes > this.limitBytes;
   }
 
   add(state: TaskState): void {

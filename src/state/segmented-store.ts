@@ -39,11 +39,10 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
     return this.ordered.first()?.key ?? Number.POSITIVE_INFINITY;
   }
 
-  /** Deletes a whole segment, after showing each of its entries to `visit`. */
+  /** Deletes a whole segment, after showing each of its entries to `visit`. What is only on disk never enters the cache. */
   dropSegment(number: number, visit?: (entry: Entry<V>) => void): void {
     const segment = this.segments.get(number);
     if (!segment) return;
-    if (!segment.isComplete) this.loadAll(segment);
     this.segments.delete(number);
     this.ordered.delete(segment);
     this.recent = segment.followedBy = undefined;
@@ -53,10 +52,22 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
         if (entry.value === undefined) continue;
         visit?.(entry);
         entry.value = undefined;
+        // Left to the deletion of all that the disk holds, below.
+        if (!segment.isComplete && entry.isOnDisk) entry.isLogged = entry.isOnDisk = false;
         this.state.touch(entry);
       }
     }
+    if (!segment.isComplete) this.dropStored(segment, visit);
     segment.cached.clear();
+  }
+
+  private dropStored(segment: Segment<Cached>, visit?: (entry: Entry<V>) => void): void {
+    this.state.deleteStored(Buffer.from(this.storedKey(segment)));
+    if (!visit) return;
+    for (const entry of this.stored(segment, undefined, segment.cached)) {
+      visit(entry);
+      this.state.release(entry);
+    }
   }
 
   evict(isEnough: () => boolean): void {
@@ -77,8 +88,6 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
   }
 
   protected abstract entriesOf(cached: Cached): readonly Entry<V>[];
-  /** Brings into the cache every key of the segment that is only on disk. */
-  protected abstract loadAll(segment: Segment<Cached>): void;
 
   protected findSegment(number: number): Segment<Cached> | undefined {
     const { recent } = this;
@@ -109,7 +118,7 @@ export abstract class SegmentedStore<Cached, V extends Value> implements Evictab
   }
 
   /** The entries on disk of one key, or of all keys that are not in `except`. */
-  protected *stored(segment: Segment<Cached>, id?: KeyId, except?: ReadonlySet<KeyId>): Generator<Entry<V>> {
+  protected *stored(segment: Segment<Cached>, id?: KeyId, except?: ReadonlyMap<KeyId, Cached>): Generator<Entry<V>> {
     for (const { key, value } of this.state.disk.scan(Buffer.from(this.storedKey(segment, id)))) {
       const reader = new ByteReader(key);
       readPrefix(reader);

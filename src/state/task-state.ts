@@ -24,16 +24,19 @@ export class TaskState<Checkpoint = unknown> {
   private unsaved: Entry[] = [];
   /** How many of `unsaved` were deleted before they ever reached the disk. */
   private deadCount = 0;
+  /** Prefixes under which all that the disk holds is deleted, before any entry's change: since the last commit, and before. */
+  private readonly dirtyPrefixes: Buffer[] = [];
+  private unsavedPrefixes: Buffer[] = [];
   private readonly record = new ByteWriter();
 
   constructor(readonly disk: Disk<Checkpoint>) {}
 
   get hasUnsaved(): boolean {
-    return this.unsaved.length > 0;
+    return this.unsaved.length + this.unsavedPrefixes.length > 0;
   }
 
   get dirtyCount(): number {
-    return this.dirty.length;
+    return this.dirty.length + this.dirtyPrefixes.length;
   }
 
   /** A rough guess at the heap that the changes since the last commit take. Only `flush` weighs them. */
@@ -53,9 +56,18 @@ export class TaskState<Checkpoint = unknown> {
     this.dirty.push(entry);
   }
 
+  /** Deletes the keys on disk that start with `prefix`. The caller must not read them again. */
+  deleteStored(prefix: Buffer): void {
+    this.dirtyPrefixes.push(prefix);
+  }
+
   /** Ends the changes of one commit. Each changed entry is logged once, however often it changed. */
   flush(changelog?: Changelog): void {
     const { record } = this;
+    for (const prefix of this.dirtyPrefixes.splice(0)) {
+      if (changelog) this.logDeletions(prefix, changelog);
+      this.unsavedPrefixes.push(prefix);
+    }
     for (const entry of this.dirty) {
       entry.isDirty = false;
       const exists = entry.value !== undefined;
@@ -85,7 +97,7 @@ export class TaskState<Checkpoint = unknown> {
 
   /** Writes the committed changes to disk, together with the checkpoint that `mark` gives. */
   save(mark: (previous: Checkpoint | undefined) => Checkpoint): void {
-    if (this.dirty.length > 0) throw new Error("State was about to be saved ahead of its commit");
+    if (this.dirtyCount > 0) throw new Error("State was about to be saved ahead of its commit");
     const { record, unsaved } = this;
     const put = (entry: Entry): void => {
       const keyLength = this.encode(entry);
@@ -97,6 +109,7 @@ export class TaskState<Checkpoint = unknown> {
     const updates = unsaved.filter((entry) => entry.value !== undefined);
     this.disk.write((previous) => {
       const checkpoint = mark(previous);
+      for (const prefix of this.unsavedPrefixes) this.disk.deleteAll(prefix);
       deletions.forEach(put);
       updates.forEach(put);
       return checkpoint;
@@ -107,18 +120,28 @@ export class TaskState<Checkpoint = unknown> {
       if (!entry.isOnDisk) this.forget(entry, true);
     }
     this.unsaved = [];
+    this.unsavedPrefixes = [];
     this.deadCount = 0;
   }
 
   /** Drops entries from the cache until `isEnough`, provided that all changes are on disk. */
   evict(isEnough: () => boolean): void {
-    if (this.dirty.length === 0 && this.unsaved.length === 0) for (const store of this.stores) store.evict(isEnough);
+    if (this.dirtyCount === 0 && !this.hasUnsaved) for (const store of this.stores) store.evict(isEnough);
   }
 
   /** Stops counting an entry that has left the cache. */
   release(entry: Entry): void {
     this.cachedBytes -= entry.bytes;
     entry.bytes = 0;
+  }
+
+  private logDeletions(prefix: Buffer, changelog: Changelog): void {
+    const { record } = this;
+    for (const { key } of this.disk.scan(prefix)) {
+      record.length = 0;
+      record.copy(key);
+      changelog(record, key.length);
+    }
   }
 
   private forget(deleted: Entry, isAllSaved: boolean): void {

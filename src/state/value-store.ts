@@ -39,11 +39,6 @@ export class ValueStore<V extends Value> extends SegmentedStore<Entry<V>, V> {
     return [entry];
   }
 
-  protected loadAll(segment: Segment<Entry<V>>): void {
-    for (const entry of this.stored(segment, undefined, new Set(segment.cached.keys())))
-      segment.cached.set(entry.id, entry);
-  }
-
   private find(segment: Segment<Entry<V>>, id: KeyId): Entry<V> | undefined {
     const cached = segment.cached.get(id);
     if (cached !== undefined || segment.isComplete) return cached;

@@ -7,7 +7,7 @@ import { Disk } from "../../src/state/disk.ts";
 import { GroupStore } from "../../src/state/group-store.ts";
 import { orderedKey } from "../../src/state/ordered-key.ts";
 import { SortedMap } from "../../src/state/sorted-map.ts";
-import { TaskState } from "../../src/state/task-state.ts";
+import { type Changelog, TaskState } from "../../src/state/task-state.ts";
 import { decodeValue, encodeValue, keyId, keyOfId } from "../../src/state/value-codec.ts";
 import { ValueStore } from "../../src/state/value-store.ts";
 import { compareValues, integer } from "../../src/types/value.ts";
@@ -85,6 +85,14 @@ test("stores agree with a model through saves, evictions, dropped segments and r
     };
     let { state, values, groups } = open();
     const model = new Map<string, number>();
+    const logged = new Map<string, string>();
+    const log: Changelog = ({ bytes, length }, keyLength) => {
+      const key = bytes.toString("hex", 0, keyLength);
+      if (length === keyLength) logged.delete(key);
+      else logged.set(key, bytes.toString("hex", keyLength, length));
+    };
+    const onDisk = () =>
+      new Map([...disk.scan(Buffer.alloc(0))].map(({ key, value }) => [key.toString("hex"), value.toString("hex")]));
     for (const [step, [what, id, segment, member]] of planned.entries()) {
       const [ofValue, ofMember] = [`${segment} ${id}`, `${segment} ${id} ${member}`];
       const known = groups.group(id, segment)?.get(member);
@@ -104,8 +112,10 @@ test("stores agree with a model through saves, evictions, dropped segments and r
           [...model.keys()].filter((name) => name.startsWith(`${segment} `) && model.delete(name)).length,
         );
       } else {
-        state.flush();
+        state.flush(log);
+        expect(logged.size).toBe(model.size);
         if (what !== "flush") state.save(() => true);
+        if (what !== "flush") expect(onDisk()).toEqual(logged);
         if (what === "evict") state.evict(() => false);
         if (what === "evict") expect(state.cachedBytes).toBe(0);
         if (what === "reopen") ({ state, values, groups } = open());
@@ -114,6 +124,26 @@ test("stores agree with a model through saves, evictions, dropped segments and r
     await disk.delete();
   });
   await fc.assert(property, { seed: 5, numRuns: 40 });
+});
+
+test("a segment that is on disk is visited and deleted without entering the cache", async () => {
+  const state = new TaskState(new Disk<true>(join(directory, "evicted")));
+  const values = new ValueStore<number>(state, 0);
+  for (let id = 0; id < 2500; id++) for (const segment of [1, 2]) values.set(values.entry(id, segment), id);
+  state.flush();
+  state.save(() => true);
+  state.evict(() => false);
+
+  let [visited, mostCached, deleted] = [0, 0, 0];
+  values.dropSegment(1, () => {
+    visited++;
+    mostCached = Math.max(mostCached, state.cachedBytes + state.dirtyBytes);
+  });
+  state.flush(() => deleted++);
+  state.save(() => true);
+  expect([visited, deleted, [...state.disk.scan(Buffer.alloc(0))].length]).toEqual([2500, 2500, 2500]);
+  expect(mostCached).toBeLessThan(1000);
+  await state.disk.close();
 });
 
 test("eviction spares a large group that is in use", async () => {
