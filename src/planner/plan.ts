@@ -65,6 +65,8 @@ export type PlanNode =
       /** `final`: each window once, when it closes. `atEnd`: a bounded query, in which NULL is a key like any other. */
       emit: "changes" | "final" | "atEnd";
       keepsEmptyGroups: boolean;
+      /** Gives the result over no rows before any input, as the table of an aggregate with no GROUP BY must. */
+      startsWithRow?: boolean;
     }>
   /** Pairs rows that share a key and are close in time. State: both sides, until grace ends. */
   | Stateful<{ kind: "streamJoin"; within: JoinWindow } & Joining>

@@ -71,6 +71,10 @@ export async function awaitReading(
 /** Waits until all that was written before the call has passed through `readings`, and has closed the windows that it can. */
 export async function settle(log: Log, readings: readonly Reading[], signal: AbortSignal): Promise<void> {
   for (const reading of readings) {
+    // A task's first commit may hold output though it had no input.
+    const hasStarted = (positions: readonly Position[]): boolean =>
+      reading.topics.every((topic) => positions.some((position) => position.topic === topic));
+    await pollUntil(async () => hasStarted(await log.committedPositions(reading.groupId)), signal);
     const { ends, now } = await awaitReading(log, reading, signal);
     const hasClosed = (later: readonly Standing[]): boolean =>
       later.every(({ progress }, index) => progress.limitMs >= now[index].progress.seenMs);

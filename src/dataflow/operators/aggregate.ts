@@ -28,6 +28,7 @@ export class Aggregate implements Operator {
   private readonly held = new Map<number, Held>();
   /** No window closes before this. */
   private nextCloseMs = Number.NEGATIVE_INFINITY;
+  private mustStart: boolean;
 
   constructor(
     private readonly node: NodeOfKind<"aggregate">,
@@ -40,6 +41,7 @@ export class Aggregate implements Operator {
     this.clock = new Clock(this.context, storeOf(node, 1));
     this.accumulator = new Accumulator(node, wiring);
     this.window = node.grouping?.kind === "time" ? node.grouping : undefined;
+    this.mustStart = node.startsWithRow ?? false;
   }
 
   get closesAtMs(): number {
@@ -51,6 +53,7 @@ export class Aggregate implements Operator {
     const { window } = this;
     const id = keyId(key);
     if (window === undefined) {
+      if (this.mustStart) this.start();
       this.update(key, id, 0, before, after, time);
       return;
     }
@@ -84,6 +87,7 @@ export class Aggregate implements Operator {
   }
 
   flush(): void {
+    if (this.mustStart) this.start();
     for (const start of this.held.keys()) this.release(start);
     this.clock.flush();
   }
@@ -94,6 +98,12 @@ export class Aggregate implements Operator {
       this.output([], keyId([]), 0, null, this.accumulator.initial(0));
     }
     while (groups.firstSegment < Number.POSITIVE_INFINITY) yield this.close(groups.firstSegment);
+  }
+
+  /** The row's time is 0, so that it moves no clock and every later version is newer. */
+  private start(): void {
+    this.mustStart = false;
+    if (this.groups.get(keyId([])) === undefined) this.update([], keyId([]), 0, null, null, 0);
   }
 
   private update(key: Row, id: KeyId, start: number, removed: Row | null, added: Row | null, time: number): void {

@@ -84,6 +84,7 @@ export function group(relation: Relation, grouping: Grouping, context: QueryCont
     ...windows,
     emit: context.mode === "pull" ? "atEnd" : grouping.isFinal ? "final" : "changes",
     keepsEmptyGroups: grouping.keepsEmptyGroups,
+    ...(context.mode === "persistent" && grouping.keys.length === 0 && !windows && { startsWithRow: true }),
     isTable: true,
     keyTypes: input.node.keyTypes,
     columns: columns.map(({ name, type }) => ({ name, type })),

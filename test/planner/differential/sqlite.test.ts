@@ -60,8 +60,9 @@ test.each(SEEDS)("pull queries and maintained views agree with SQLite, seed %i",
     const views = Array.from({ length: VIEWS }, (_, index) => random.persistent(`view${index}`));
     for (const { create } of views) await expect(engine.execute(create), create).resolves.toBeDefined();
 
-    for (let round = 1; round <= ROUNDS; round++) {
-      await write(engine, database, [...TABLES, ...STREAMS], random, round * ROUND_MS);
+    // Round 0 finds the streams and the changing tables empty.
+    for (let round = 0; round <= ROUNDS; round++) {
+      if (round > 0) await write(engine, database, [...TABLES, ...STREAMS], random, round * ROUND_MS);
       await engine.settle();
       for (const { create, read, expected } of views)
         expect.soft(sorted(await engine.rowsNow(read)), create).toEqual(sorted(expectedRows(expected)));
