@@ -55,6 +55,21 @@ const onlyQuery = async (server: TestEngine) => (await reply(server, "SHOW QUERI
 const hostsSeenBy = async ({ engine }: TestEngine) => (await clusterStatus(engine)).clusterStatus;
 const sharedEvenly = { statusCount: { RUNNING: 2 }, freshet: { servers: [{ tasks: 2 }, { tasks: 2 }] } };
 
+test("an idle timeout closes the last windows once, on whichever server holds them", async () => {
+  const { a, b } = await twoServers();
+  await b.execute(`
+    SET 'freshet.emit.final.idle.timeout.ms'='2000';
+    CREATE TABLE totals AS SELECT fruit, SUM(qty) AS total FROM sales WINDOW TUMBLING (SIZE 1 SECOND) GROUP BY fruit EMIT FINAL;`);
+  await eventually(() => onlyQuery(a)).toMatchObject(sharedEvenly);
+  const nowMs = Date.now();
+  await a.write(
+    "SALES",
+    Array.from({ length: 40 }, (_, index) => [nowMs, `f${index % 20}`, 1]),
+  );
+  await eventually(() => a.rowsNow("SELECT COUNT(*), SUM(total) FROM totals;")).toEqual([[20, 40]]);
+  await eventually(() => onlyQuery(a)).toMatchObject({ freshet: { produced: 20 } });
+});
+
 describe("the view of the cluster", () => {
   test("each server shows the work of both, until one stops", async () => {
     const { id, a, b } = await twoServers();

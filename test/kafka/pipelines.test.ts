@@ -4,20 +4,21 @@ import { expect, onTestFinished, test } from "vitest";
 import { Freshet } from "../../src/index.ts";
 import { partitionOf } from "../../src/log/partitioner.ts";
 import { readRecords } from "../../src/log/records.ts";
+import { execute } from "../support/http.ts";
 import { openTestKafkaLog, sharedKafka } from "../support/kafka.ts";
 import { installPackage } from "../support/package.ts";
 import { startServer } from "../support/server.ts";
 
 const PATIENTLY = { timeout: 90_000, interval: 200 };
 
-test("the installed examples rekey an Avro topic, and deduplicate through kill -9 and the loss of the disk", async () => {
+test("the installed examples rekey an Avro topic, and deduplicate through kill -9, a lost disk and a handover", async () => {
   const project = await installPackage();
   onTestFinished(project.remove);
-  const start = async () => {
+  const start = async (port = 1) => {
     const properties = {
       "bootstrap.servers": sharedKafka().bootstrapServers,
       "ksql.service.id": "pipelines_",
-      "ksql.advertised.listener": "http://127.0.0.1:1",
+      "ksql.advertised.listener": `http://127.0.0.1:${port}`,
       "ksql.extension.dir": join(project.directory, "extensions"),
       "freshet.schema.registry.built.in": "true",
       "num.stream.threads": "1",
@@ -69,4 +70,23 @@ test("the installed examples rekey an Avro topic, and deduplicate through kill -
   await third.freshet.insert("ALARMS", [pump, fan]);
   await third.freshet.query("SELECT * FROM notices", { waitForWrites: true });
   expect(await third.notices()).toEqual(["fan 0", "fan 0", "fan 2", "pump 0"]);
+
+  // A second server takes one task with its state, and then the other.
+  const valves = [..."abcdefghij"].map((letter) => `valve-${letter}`);
+  expect(new Set(valves.map((name) => partitionOf(Buffer.from(name), name.length, 2))).size).toBe(2);
+  const alarms = valves.map((device) => ({ ...pump, device }));
+  await third.freshet.insert("ALARMS", alarms);
+  const other = await start(2);
+  const sharing = async () => {
+    const [{ queries }] = await execute(other.server.url, "SHOW QUERIES;");
+    return queries.find(({ sinks }) => sinks.includes("NOTICES")).freshet.servers;
+  };
+  await expect.poll(sharing, PATIENTLY).toMatchObject([{ tasks: 1 }, { tasks: 1 }]);
+  await other.freshet.insert("ALARMS", alarms);
+  await third.server.stop();
+  await other.freshet.insert("ALARMS", alarms);
+  await other.freshet.query("SELECT * FROM notices", { waitForWrites: true });
+  expect((await other.notices()).filter((notice) => notice.startsWith("valve"))).toEqual(
+    valves.map((name) => `${name} 0`),
+  );
 }, 480_000);

@@ -61,6 +61,8 @@ type Span = { readonly startMs: number; readonly offsetMs: number; names?: ZoneN
 
 /** Asks `Intl`, which is slow, only about each new day. No zone changes its offset twice in a day. */
 function regionZone(id: string): Zone {
+  // From Node.js 22 on, `Intl` takes offsets too, and wider ones than Java does.
+  if (!/^[a-z]/i.test(id)) throw new RangeError("Not a region");
   const offsetTextAt = zoneNamer(id, "longOffset");
   const longNameAt = zoneNamer(id, "long");
   const spanFrom = (startMs: number): Span => {
