@@ -1,6 +1,6 @@
 import type { Code } from "../codegen/code.ts";
 import type { RecordCursor } from "../log/record-cursor.ts";
-import { scanColumns } from "../planner/catalog.ts";
+import { firstValueColumn } from "../planner/catalog.ts";
 import type { NodeOfKind } from "../planner/plan.ts";
 import { type Input, type Needs, type Step, stronger, type Wiring } from "./change.ts";
 import { headerValue, RecordDecoder } from "./record-decoder.ts";
@@ -18,9 +18,8 @@ export type Gate = (code: Code, row: readonly string[]) => string;
 export function wireScan(node: NodeOfKind<"scan">, needs: Needs, step: Step, wiring: Wiring, gate?: Gate): void {
   const { layout } = node;
   const { context } = wiring;
-  const columns = scanColumns(layout);
   const keyCount = layout.key.columns.length;
-  const firstValue = columns.length - layout.value.columns.length;
+  const firstValue = firstValueColumn(layout);
   const keyUses = layout.key.columns.map((_, index) =>
     node.isTable ? "value" : stronger(needs.key[index], needs.row[index]),
   );

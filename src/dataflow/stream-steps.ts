@@ -1,6 +1,7 @@
 /** A stream's stateless steps. Each wraps its consumer's code in its own, so that a chain of them is one function. */
 import type { Code } from "../codegen/code.ts";
 import type { ColumnUse } from "../formats/format.ts";
+import { firstValueColumn } from "../planner/catalog.ts";
 import { allOf, columnsRead, conjunctsOf, type Expr } from "../planner/expressions/expr.ts";
 import { literalExpr } from "../planner/expressions/literal.ts";
 import { keyWidth, type NodeOfKind } from "../planner/plan.ts";
@@ -32,7 +33,7 @@ export function evaluateUsed(
 /** Splits off a filter's leading conditions that can be tested before a record's value is read. */
 function earlyAndRest({ input, predicate }: NodeOfKind<"filter">): [early: Expr | undefined, rest: Expr | undefined] {
   if (input.kind !== "scan" || input.layout.timestamp) return [undefined, predicate];
-  const firstValue = input.columns.length - input.layout.value.columns.length;
+  const firstValue = firstValueColumn(input.layout);
   const conditions = conjunctsOf(predicate);
   const at = conditions.findIndex((condition) => [...columnsRead([condition])].some((index) => index >= firstValue));
   return at < 0 ? [predicate, undefined] : [allOf(conditions.slice(0, at)), allOf(conditions.slice(at))];

@@ -66,6 +66,10 @@ export function scanColumns(layout: Layout): (Field & { role: ColumnRole })[] {
   return groups.flatMap(([role, columns]) => columns.map(({ name, type }) => ({ name, type, role })));
 }
 
+export function firstValueColumn(layout: Layout): number {
+  return scanColumns(layout).length - layout.value.columns.length;
+}
+
 /** The columns that users declared or selected. */
 export function declaredColumns(layout: Layout): Field[] {
   return [...layout.key.columns, ...layout.value.columns, ...layout.headers];
