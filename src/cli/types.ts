@@ -1,6 +1,8 @@
 import type { Command } from "commander";
 import type { SourceInfo } from "../client/entities.ts";
 import type { Reply } from "../library/interface.ts";
+import { tokenize } from "../sql/lexer.ts";
+import { splitStatements } from "../sql/script.ts";
 import type { ConnectionFlags } from "./connect.ts";
 import { withConnectionFlags } from "./options.ts";
 
@@ -13,6 +15,22 @@ async function ofServer(flags: Flags): Promise<Reply[]> {
   return client.execute(DESCRIBE_ALL).finally(() => client.close());
 }
 
+/** Statements that declare no columns, and would read rows or reach other systems. */
+const LEFT_OUT = /^(?:SELECT|WITH|PRINT|ASSERT|(?:CREATE (?:OR REPLACE )?(?:SOURCE|SINK)|DROP|DESCRIBE) CONNECTOR)\b/;
+
+/** Blanks stand in for what is left out, so that an error still names its line. */
+function declarationsIn(script: string): string {
+  const spans = splitStatements(script);
+  const pieces = spans.map((span, index) => {
+    const text = script.slice(spans[index - 1]?.end ?? 0, span.end);
+    const words = tokenize(script, span)
+      .slice(0, 5)
+      .map(({ key }) => key);
+    return LEFT_OUT.test(words.join(" ")) ? text.replace(/[^\n]/g, " ") : text;
+  });
+  return pieces.join("");
+}
+
 async function ofScript(path: string, extensionDir: string | undefined): Promise<Reply[]> {
   const [{ readFile }, { TestDriver }] = await Promise.all([
     import("node:fs/promises"),
@@ -20,7 +38,7 @@ async function ofScript(path: string, extensionDir: string | undefined): Promise
   ]);
   const driver = await TestDriver.open({ extensionDir });
   try {
-    await driver.execute(await readFile(path, "utf8"));
+    await driver.execute(declarationsIn(await readFile(path, "utf8")));
     return await driver.execute(DESCRIBE_ALL);
   } finally {
     await driver.close();

@@ -36,6 +36,14 @@ afterAll(async () => {
   rmSync(cwd, { recursive: true });
 });
 
+it("freshet types starts no connector and runs no query of its script", async () => {
+  const script = `${create("typed")}
+    create sink connector copy WITH ('connector.class'='Absent');
+    SELECT * FROM typed EMIT CHANGES;`;
+  writeFileSync(join(cwd, "typed.sql"), script);
+  expect((await freshet(["types", "--script", "typed.sql"])).stdout).toContain("TYPED: {");
+});
+
 describe("freshet sql", () => {
   it("keeps messages out of CSV", async () => {
     const script = `${create("a")} INSERT INTO a VALUES (1, '\${v}'); SELECT * FROM a`;
