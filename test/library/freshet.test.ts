@@ -41,7 +41,7 @@ describe.each(Object.keys(WAYS))("Freshet.%s", (way) => {
       RAW: Buffer.from([0, 255]),
       AT: new Date("2031-03-04T05:06:07.008Z"),
       day: "2031-03-04",
-      T: "05:06:07.000",
+      T: "05:06:07.008",
       LIST: [Number.NaN, null, -1.5e-7],
       M: new Map([["__proto__", 1]]),
       TEXT: "it's ${x} $${x} \\ -- ; ‘’ \n😀",

@@ -30,7 +30,7 @@ async function* batchesOf(query: OpenQuery, signal?: AbortSignal): AsyncGenerato
       const rows = await query.next().catch(rethrow);
       if (!rows) break;
       yield rows.map(({ values, isTombstone }) => ({
-        cells: query.plan.columns.map(({ type }, index) => parseJson(restJson(values[index], type))),
+        cells: query.plan.columns.map(({ type }, index) => parseJson(restJson(values[index], type, true))),
         isTombstone,
       }));
       await nextTurn();

@@ -13,8 +13,14 @@ const TIME_TYPES = {
   TIME: { print: timeText, parse: parseTime },
 };
 
+/** With this request header, a TIME keeps the milliseconds that ksqlDB drops. ksqlDB ignores it. */
+export const EXACT_TIMES_HEADER = "freshet-exact-times";
+
+type Place = "plain" | "exact" | "struct";
+
 /** Inside a STRUCT, ksqlDB gives time types as numbers and drops a decimal's trailing zeros; its clients expect that. */
-function render(value: Value, type: SqlType, inStruct: boolean): string {
+function render(value: Value, type: SqlType, place: Place): string {
+  const inStruct = place === "struct";
   if (value === null) return "null";
   switch (type.kind) {
     case "STRING":
@@ -30,19 +36,21 @@ function render(value: Value, type: SqlType, inStruct: boolean): string {
     case "TIMESTAMP":
     case "DATE":
     case "TIME":
+      if (place === "exact" && type.kind === "TIME" && (value as number) % 1000 !== 0)
+        return `"${timestampText(value as number).slice(-12)}"`;
       return inStruct ? String(value) : `"${TIME_TYPES[type.kind].print(value as number)}"`;
     case "ARRAY":
-      return `[${(value as Value[]).map((item) => render(item, type.element, inStruct)).join(",")}]`;
+      return `[${(value as Value[]).map((item) => render(item, type.element, place)).join(",")}]`;
     case "MAP": {
       const members = Array.from(value as Map<Value, Value>, ([key, item]) => {
-        const name = render(key, type.key, inStruct);
-        return `${name.startsWith('"') ? name : JSON.stringify(name)}:${render(item, type.value, inStruct)}`;
+        const name = render(key, type.key, place);
+        return `${name.startsWith('"') ? name : JSON.stringify(name)}:${render(item, type.value, place)}`;
       });
       return `{${members.join(",")}}`;
     }
     case "STRUCT": {
       const members = type.fields.map(
-        (field, index) => `${JSON.stringify(field.name)}:${render((value as Value[])[index], field.type, true)}`,
+        (field, index) => `${JSON.stringify(field.name)}:${render((value as Value[])[index], field.type, "struct")}`,
       );
       return `{${members.join(",")}}`;
     }
@@ -52,8 +60,8 @@ function render(value: Value, type: SqlType, inStruct: boolean): string {
 }
 
 /** One column's value as JSON text, as the REST API sends it. */
-export function restJson(value: Value, type: SqlType): string {
-  return render(value, type, false);
+export function restJson(value: Value, type: SqlType, hasExactTimes = false): string {
+  return render(value, type, hasExactTimes ? "exact" : "plain");
 }
 
 const QUOTED_NAME = /^([`"])(.*)\1$/s;

@@ -72,7 +72,7 @@ async function answerHere(
     return;
   }
   const query = await server.engine.query(sql, session, clientGone);
-  const framing = v1Rows(query);
+  const framing = v1Rows(query, true);
   pieces.flush(framing.header);
   const { hasReachedLimit } = await pumpRows(query, { clientGone, stopping: server.stopping }, async (rows) => {
     for (const row of rows) await pieces.write(framing.row(row));

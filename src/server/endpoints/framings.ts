@@ -13,12 +13,12 @@ export type Framing = Readonly<{
   error(error: ErrorBody): string;
 }>;
 
-function valuesJson({ plan }: OpenQuery, { values }: ResultRow): string {
-  return `[${plan.columns.map(({ type }, index) => restJson(values[index], type)).join(",")}]`;
+function valuesJson({ plan }: OpenQuery, { values }: ResultRow, hasExactTimes: boolean): string {
+  return `[${plan.columns.map(({ type }, index) => restJson(values[index], type, hasExactTimes)).join(",")}]`;
 }
 
-export function v1Row(query: OpenQuery, row: ResultRow): string {
-  return `{"row":{"columns":${valuesJson(query, row)}${row.isTombstone ? ',"tombstone":true' : ""}}}`;
+export function v1Row(query: OpenQuery, row: ResultRow, hasExactTimes = false): string {
+  return `{"row":{"columns":${valuesJson(query, row, hasExactTimes)}${row.isTombstone ? ',"tombstone":true' : ""}}}`;
 }
 
 /** Lookups share a plan. */
@@ -33,32 +33,32 @@ function columnsHeader({ id, plan }: OpenQuery): string {
   return `{"queryId":${JSON.stringify(id)},${columnTexts.get(plan)}}`;
 }
 
-export function delimited(query: OpenQuery): Framing {
+export function delimited(query: OpenQuery, hasExactTimes: boolean): Framing {
   return {
     header: `${columnsHeader(query)}\n`,
-    row: (row) => (row.isTombstone ? "" : `${valuesJson(query, row)}\n`),
+    row: (row) => (row.isTombstone ? "" : `${valuesJson(query, row, hasExactTimes)}\n`),
     end: () => "",
     error: (error) => `${JSON.stringify(error)}\n`,
   };
 }
 
-export function jsonArray(query: OpenQuery): Framing {
+export function jsonArray(query: OpenQuery, hasExactTimes: boolean): Framing {
   return {
     header: `[${columnsHeader(query)}`,
-    row: (row) => (row.isTombstone ? "" : `,${valuesJson(query, row)}`),
+    row: (row) => (row.isTombstone ? "" : `,${valuesJson(query, row, hasExactTimes)}`),
     end: () => "]",
     error: (error) => `,${JSON.stringify(error)}]`,
   };
 }
 
 /** A line ends with its comma. Only a table pull query has no final message, so there the next row brings the comma. */
-export function v1Rows(query: OpenQuery): Framing {
+export function v1Rows(query: OpenQuery, hasExactTimes: boolean): Framing {
   const isTablePull = query.kind === "tablePull";
   const [before, after] = isTablePull ? [",\n", ""] : ["", ",\n"];
   const schema = query.plan.columns.map((column) => fieldText(column) + (isTablePull && column.isKey ? " KEY" : ""));
   return {
     header: `[${JSON.stringify({ header: { queryId: query.id, schema: schema.join(", ") } })}${after}`,
-    row: (row) => before + v1Row(query, row) + after,
+    row: (row) => before + v1Row(query, row, hasExactTimes) + after,
     end: (hasReachedLimit) =>
       isTablePull ? "]" : `{"finalMessage":"${hasReachedLimit ? "Limit Reached" : "Query Completed"}"}]`,
     error: (errorMessage) => `${before}${JSON.stringify({ errorMessage })}]`,

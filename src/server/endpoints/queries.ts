@@ -1,5 +1,6 @@
 import { ERROR_CODE, RequestError } from "../../engine/errors.ts";
 import type { OpenQuery } from "../../engine/transient-queries.ts";
+import { EXACT_TIMES_HEADER } from "../../formats/json/rest-json.ts";
 import { errorBody, HTTP_ERROR } from "../error-replies.ts";
 import { MEDIA, negotiate } from "../media-types.ts";
 import { bodyOf, type Call, type Routes } from "../route.ts";
@@ -64,7 +65,7 @@ async function answer(call: Call, field: "ksql" | "sql"): Promise<void> {
   }
   const query = await engine.query(sql, session, exchange.signal);
   const framingOf = type === MEDIA.delimited ? delimited : type === MEDIA.json && !isOlder ? jsonArray : v1Rows;
-  const framing = framingOf(query);
+  const framing = framingOf(query, exchange.head.headers[EXACT_TIMES_HEADER] === "true");
   if (!query.allRows) return sendRows(call, query, type, framing);
   exchange.send(
     200,
