@@ -1,8 +1,6 @@
 import type { Command } from "commander";
 import type { SourceInfo } from "../client/entities.ts";
 import type { Reply } from "../library/interface.ts";
-import { tokenize } from "../sql/lexer.ts";
-import { splitStatements } from "../sql/script.ts";
 import type { ConnectionFlags } from "./connect.ts";
 import { withConnectionFlags } from "./options.ts";
 
@@ -18,17 +16,17 @@ async function ofServer(flags: Flags): Promise<Reply[]> {
 /** Statements that declare no columns, and would read rows or reach other systems. */
 const LEFT_OUT = /^(?:SELECT|WITH|PRINT|ASSERT|(?:CREATE (?:OR REPLACE )?(?:SOURCE|SINK)|DROP|DESCRIBE) CONNECTOR)\b/;
 
-/** Blanks stand in for what is left out, so that an error still names its line. */
-function declarationsIn(script: string): string {
-  const spans = splitStatements(script);
-  const pieces = spans.map((span, index) => {
-    const text = script.slice(spans[index - 1]?.end ?? 0, span.end);
+async function declarationsIn(script: string): Promise<string> {
+  const [{ tokenize }, { onlyStatements, splitStatements }] = await Promise.all([
+    import("../sql/lexer.ts"),
+    import("../sql/script.ts"),
+  ]);
+  return onlyStatements(script, splitStatements(script), (span) => {
     const words = tokenize(script, span)
       .slice(0, 5)
       .map(({ key }) => key);
-    return LEFT_OUT.test(words.join(" ")) ? text.replace(/[^\n]/g, " ") : text;
+    return !LEFT_OUT.test(words.join(" "));
   });
-  return pieces.join("");
 }
 
 async function ofScript(path: string, extensionDir: string | undefined): Promise<Reply[]> {
@@ -38,7 +36,7 @@ async function ofScript(path: string, extensionDir: string | undefined): Promise
   ]);
   const driver = await TestDriver.open({ extensionDir });
   try {
-    await driver.execute(declarationsIn(await readFile(path, "utf8")));
+    await driver.execute(await declarationsIn(await readFile(path, "utf8")));
     return await driver.execute(DESCRIBE_ALL);
   } finally {
     await driver.close();

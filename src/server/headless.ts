@@ -8,7 +8,7 @@ import { atStatement } from "../engine/errors.ts";
 import { EXECUTED } from "../engine/metastore.ts";
 import { parseStatement } from "../sql/parser.ts";
 import { printStatement } from "../sql/printer.ts";
-import { splitStatements } from "../sql/script.ts";
+import { onlyStatements, splitStatements } from "../sql/script.ts";
 import type { Span } from "../sql/sql-error.ts";
 
 const SESSION_KINDS = ["set", "unset", "define", "undefine"];
@@ -49,12 +49,7 @@ async function setMark({ commands, resources }: Engine, name: string, value: str
 
 async function runPending(engine: Engine, script: string, steps: readonly Step[]): Promise<void> {
   const isPending = ({ mark }: Step): boolean => !mark || engine.metastore.marks.get(mark) !== EXECUTED;
-  // Blanks stand in for what has run, so that an error still names its line in the file.
-  const withoutDone = steps.map((step, index) => {
-    const text = script.slice(steps[index - 1]?.end ?? 0, step.end);
-    return isPending(step) ? text : text.replace(/[^\n]/g, " ");
-  });
-  await engine.check(withoutDone.join(""));
+  await engine.check(onlyStatements(script, steps, isPending));
 
   const session = engine.session();
   for (const step of steps) {

@@ -23,6 +23,19 @@ export function splitStatements(text: string): Span[] {
   return spans;
 }
 
+/** The script with only the `statements` that `keeps` picks. Blanks stand in for the rest, so an error still names its line. */
+export function onlyStatements<Each extends Span>(
+  script: string,
+  statements: readonly Each[],
+  keeps: (statement: Each) => boolean,
+): string {
+  const pieces = statements.map((statement, index) => {
+    const text = script.slice(statements[index - 1]?.end ?? 0, statement.end);
+    return keeps(statement) ? text : text.replace(/[^\n]/g, " ");
+  });
+  return pieces.join("");
+}
+
 /** Whether a prompt should run `text` now. A mismatched pair of quotes before a `;` counts, so that its error shows. */
 export function endsWithCompleteStatement(text: string): boolean {
   let last: Token | undefined;
