@@ -2,7 +2,7 @@
 import { fitWhole, inField, scalarFromText, WHOLE_RANGES } from "../formats/scalar-text.ts";
 import { decimalText } from "../types/decimal.ts";
 import { type Field, type SqlType, typeText } from "../types/sql-type.ts";
-import { dateText, timestampText } from "../types/time.ts";
+import { dateText, exactTimeText } from "../types/time.ts";
 import { type Integer, integer, type Row, type Value, ValueError } from "../types/value.ts";
 
 export type PlainRow = Record<string, unknown>;
@@ -19,7 +19,7 @@ function toPlain(value: Value, type: SqlType): unknown {
     case "DATE":
       return dateText(value as number);
     case "TIME":
-      return timestampText(value as number).slice(-12);
+      return exactTimeText(value as number);
     case "BYTES":
       return Buffer.from(value as Buffer);
     case "ARRAY":

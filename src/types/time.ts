@@ -61,7 +61,12 @@ export function dateText(epochDays: number): string {
   return timestampText(epochDays * DAY_MS).slice(0, -13);
 }
 
+/** `05:06:07.008`. */
+export function exactTimeText(dayMs: number): string {
+  return timestampText(dayMs).slice(-12);
+}
+
 /** `05:06:07`, or `05:06` on the minute: ksqlDB drops the milliseconds. */
 export function timeText(dayMs: number): string {
-  return timestampText(dayMs).slice(-12, -4).replace(/:00$/, "");
+  return exactTimeText(dayMs).slice(0, -4).replace(/:00$/, "");
 }

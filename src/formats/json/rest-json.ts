@@ -2,7 +2,15 @@ import { decimalText, fitDecimal, parseDecimal } from "../../types/decimal.ts";
 import { doubleText } from "../../types/double.ts";
 import { type Json, JsonNumber, jsonText } from "../../types/json.ts";
 import type { SqlType } from "../../types/sql-type.ts";
-import { dateText, parseDate, parseTime, parseTimestamp, timestampText, timeText } from "../../types/time.ts";
+import {
+  dateText,
+  exactTimeText,
+  parseDate,
+  parseTime,
+  parseTimestamp,
+  timestampText,
+  timeText,
+} from "../../types/time.ts";
 import type { Integer, Value } from "../../types/value.ts";
 import { scalarFromText } from "../scalar-text.ts";
 import { convertJson, convertNumber, type JsonDialect } from "./json-values.ts";
@@ -37,7 +45,7 @@ function render(value: Value, type: SqlType, place: Place): string {
     case "DATE":
     case "TIME":
       if (place === "exact" && type.kind === "TIME" && (value as number) % 1000 !== 0)
-        return `"${timestampText(value as number).slice(-12)}"`;
+        return `"${exactTimeText(value as number)}"`;
       return inStruct ? String(value) : `"${TIME_TYPES[type.kind].print(value as number)}"`;
     case "ARRAY":
       return `[${(value as Value[]).map((item) => render(item, type.element, place)).join(",")}]`;
