@@ -30,7 +30,7 @@ export class GroupStore<K extends Value, V extends Storable> extends SegmentedSt
     const segment = this.findSegment(segmentNumber);
     if (!segment) return undefined;
     const cached = segment.get(id);
-    if (cached !== undefined || segment.isComplete) return cached;
+    if (cached !== undefined || !segment.mayBeOnDisk(id)) return cached;
     const group = this.addGroup(segment, id);
     const sizes = this.sizes.get(segment);
     group.open(this.countsGroups ? (prefix) => sizes?.get(id) ?? this.state.disk.count(prefix) : undefined);

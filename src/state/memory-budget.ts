@@ -1,7 +1,7 @@
 import type { TaskState } from "./task-state.ts";
 
-/** Evicting down to this share of the limit keeps checkpoints far apart. */
-const SHARE_AFTER_EVICTION = 0.6;
+/** Evicting down to about this share of the limit keeps checkpoints far apart. */
+const [SHARE_AFTER_EVICTION, TOLERANCE] = [0.6, 0.15];
 
 /**
  * The heap that the tasks of one thread may fill with cached state.
@@ -44,16 +44,23 @@ export class MemoryBudget {
     this.parent?.remove(state);
   }
 
-  /** If the budget is exceeded, evicts from the tasks whose changes are all on disk, largest first. */
+  /**
+   * If the budget is exceeded, evicts from the tasks whose changes are all on disk. Every store gives up its oldest
+   * entries alike, which keeps the hot ones. If that is not enough, the largest tasks give up the rest.
+   */
   trim(): void {
     this.parent?.trim();
-    let excess = this.usedBytes - this.limitBytes;
-    if (excess <= 0) return;
-    excess += this.limitBytes * (1 - SHARE_AFTER_EVICTION);
-    for (const state of [...this.states.keys()].sort((left, right) => right.cachedBytes - left.cachedBytes)) {
-      const before = state.cachedBytes;
-      state.evict(() => before - state.cachedBytes >= excess);
-      excess -= before - state.cachedBytes;
+    const { usedBytes, limitBytes } = this;
+    if (usedBytes <= limitBytes) return;
+    let excess = usedBytes - limitBytes * SHARE_AFTER_EVICTION;
+    const states = [...this.states.keys()].sort((left, right) => right.cachedBytes - left.cachedBytes);
+    for (const share of [excess / usedBytes, 1]) {
+      for (const state of states) {
+        const before = state.cachedBytes;
+        state.evict(share, () => before - state.cachedBytes >= excess);
+        excess -= before - state.cachedBytes;
+      }
+      if (excess < limitBytes * TOLERANCE) break;
     }
     if (this.usedBytes > this.limitBytes)
       for (const [state, wake] of this.states) if (state.hasUnsaved || state.isDirty) wake();

@@ -1,5 +1,6 @@
 import type { Value } from "../types/value.ts";
 import { Entry, type Home, LOGGED, ON_DISK } from "./entry.ts";
+import { IdFilter } from "./id-filter.ts";
 import { SortedMap } from "./sorted-map.ts";
 import { diskKey, loadValue, placeOf, segmentOf } from "./stored-form.ts";
 import type { Evictable, TaskState } from "./task-state.ts";
@@ -10,6 +11,9 @@ const IDS_PER_READ = 256;
 /** A store's first segments stay in memory while they hold nothing. Any further one counts against the budget. */
 const [KEPT_SEGMENTS, SEGMENT_BYTES] = [256, 400];
 
+/** A filter this large has had over four million ids. The next size would take too much of the cache, so the disk is asked instead. */
+const MAX_FILTER_BYTES = 10 << 20;
+
 const NONE = Number.POSITIVE_INFINITY;
 
 /** A slice of a store that expires as a whole, such as one window. A store that never expires uses only segment 0. */
@@ -19,6 +23,8 @@ export class Segment<Cached> implements Home {
   followedBy: Segment<Cached> | undefined = undefined;
   /** Whether it was dropped or evicted. */
   isGone = false;
+  /** The ids that have left the cache since it held the whole segment. Absent if it never did. */
+  evicted: IdFilter | undefined = undefined;
   /** While it is being dropped: the ids yet to be cleared, and the one that a pause interrupted. */
   dropping: { ids: Iterator<KeyId>; current?: KeyId } | undefined = undefined;
 
@@ -33,6 +39,11 @@ export class Segment<Cached> implements Home {
   /** V8 inlines a `Map`'s search only for a key that it knows to be a small whole number. */
   get(id: KeyId): Cached | undefined {
     return typeof id === "number" && (id | 0) === id ? this.cached.get(id | 0) : this.cached.get(id);
+  }
+
+  /** For an id that is not cached. Most of those are new, and reading the disk costs many times more than this. */
+  mayBeOnDisk(id: KeyId): boolean {
+    return !this.isComplete && (this.evicted === undefined || this.evicted.mayHave(id));
   }
 
   forget(deleted: Entry, isAllSaved: boolean): void {
@@ -98,14 +109,17 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
     }
   }
 
-  evict(isEnough: () => boolean): void {
-    for (const [rank, segment] of this.ordered.all().entries()) {
+  evict(share: number, isEnough: () => boolean): void {
+    const segments = this.ordered.all();
+    let left = Math.floor(share * segments.reduce((sum, { cached }) => sum + cached.size, 0));
+    for (const [rank, segment] of segments.entries()) {
       for (const [id, cached] of segment.cached) {
-        if (isEnough()) return;
+        if (left-- === 0 || isEnough()) return;
         this.release(segment, cached, true);
         segment.cached.delete(id);
-        segment.isComplete = false;
+        this.noteEvicted(segment, id);
       }
+      if (share === 1) this.dropFilter(segment);
       if (rank < KEPT_SEGMENTS || segment.dropping) continue;
       this.removeSegment(segment);
       this.unlistedFrom = Math.min(this.unlistedFrom, segment.key);
@@ -142,6 +156,22 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
 
   protected segment(number: number): Segment<Cached> {
     return this.findSegment(number) ?? this.addSegment(number, true);
+  }
+
+  private noteEvicted(segment: Segment<Cached>, id: KeyId): void {
+    if (segment.isComplete) segment.evicted = new IdFilter();
+    segment.isComplete = false;
+    const { evicted } = segment;
+    if (evicted === undefined) return;
+    this.state.cachedBytes -= evicted.bytes;
+    evicted.add(id);
+    this.state.cachedBytes += evicted.bytes;
+    if (evicted.bytes > MAX_FILTER_BYTES) this.dropFilter(segment);
+  }
+
+  private dropFilter(segment: Segment<Cached>): void {
+    this.state.cachedBytes -= segment.evicted?.bytes ?? 0;
+    segment.evicted = undefined;
   }
 
   /** The cached ids in the order of their arrival, then those on disk. An id may come twice. */
@@ -186,6 +216,7 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
 
   private removeSegment(segment: Segment<Cached>): void {
     if (this.segments.size > KEPT_SEGMENTS) this.state.cachedBytes -= SEGMENT_BYTES;
+    this.dropFilter(segment);
     this.segments.delete(segment.key);
     this.ordered.delete(segment);
     this.recent = segment.followedBy = segment.dropping = undefined;

@@ -14,7 +14,8 @@ const SAMPLE_EVERY = 32;
 let spareBatch: WeakRef<WriteBatch> | undefined;
 
 export interface Evictable {
-  evict(isEnough: () => boolean): void;
+  /** Drops that share of its ids, oldest first, but stops once it `isEnough`. A share of 1 leaves nothing. */
+  evict(share: number, isEnough: () => boolean): void;
 }
 
 /** Says whose file it is, and what it reflects. */
@@ -127,9 +128,9 @@ export class TaskState<Checkpoint = unknown> {
     this.deadCount = 0;
   }
 
-  /** Drops entries from the cache until `isEnough`, provided that all changes are on disk. */
-  evict(isEnough: () => boolean): void {
-    if (!this.isDirty && !this.hasUnsaved) for (const store of this.stores) store.evict(isEnough);
+  /** Drops a share of each store from the cache, provided that all changes are on disk. */
+  evict(share: number, isEnough: () => boolean): void {
+    if (!this.isDirty && !this.hasUnsaved) for (const store of this.stores) store.evict(share, isEnough);
   }
 
   /** Stops counting an entry that has left the cache. */

@@ -56,7 +56,7 @@ export class ValueStore<V extends Value> extends SegmentedStore<Entry<V>, V> {
 
   private find(segment: Segment<Entry<V>>, id: KeyId): Entry<V> | undefined {
     const cached = segment.get(id);
-    if (cached !== undefined || segment.isComplete) return cached;
+    if (cached !== undefined || !segment.mayBeOnDisk(id)) return cached;
     const bytes = this.state.disk.get(diskKey(segment.store, segment.key, id));
     if (!bytes) return undefined;
     const entry = this.load(segment, id, undefined, bytes);

@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { afterAll, expect, test } from "vitest";
+import { afterAll, expect, test, vi } from "vitest";
 import { ByteWriter } from "../../src/bytes/byte-writer.ts";
 import { Disk } from "../../src/state/disk.ts";
 import { GroupStore } from "../../src/state/group-store.ts";
@@ -112,10 +112,14 @@ class Rig {
     });
   }
 
-  evict() {
+  evict(share = 1) {
     this.commit();
     this.state.save(ANYONE);
-    this.state.evict(() => false);
+    this.state.evict(share, () => false);
+  }
+
+  evictHalf() {
+    this.evict(0.5);
   }
 
   restore() {
@@ -131,7 +135,8 @@ class Rig {
 
 test("stores agree with a model through saves, evictions, dropped segments and restores, with keys and values of any length", async () => {
   const ids = [1, "a", `${"k".repeat(3000)}1`, `${"k".repeat(3000)}2`, keyId([null, "x"])];
-  const action = fc.constantFrom("set", "set", "set", "large", "delete", "drop", "commit", "evict", "restore");
+  const leavings = ["evictHalf", "evictHalf", "evict", "restore"];
+  const action = fc.constantFrom("set", "set", "set", "set", "large", "delete", "drop", "commit", ...leavings);
   const step = fc.tuple(action, fc.constantFrom(...ids), fc.constantFrom(0, 300, 2 ** 40), fc.nat(3));
   const property = fc.asyncProperty(fc.array(step, { minLength: 60, maxLength: 120 }), async (planned) => {
     const rig = new Rig("stores");
@@ -190,6 +195,20 @@ test.each([
     else rig.commit();
     expect(rig.groups.group("g")?.size ?? 0).toBe(model.size);
   }
+  await rig.disk.delete();
+});
+
+test.each([
+  ["numbers", (at) => at],
+  ["texts", (at) => `user-${at}`],
+])("evicted %s are all found again, and few new ones are sought on disk", async (_, idOf) => {
+  const rig = new Rig("filter");
+  for (let at = 0; at < 20_000; at++) rig.values.swap(idOf(at), at);
+  rig.evict(0.9);
+  const reads = vi.spyOn(rig.disk, "get");
+  for (let at = 20_000; at < 30_000; at++) rig.values.get(idOf(at));
+  expect(reads.mock.calls.length).toBeLessThan(600);
+  expect(Array.from({ length: 20_000 }, (_, at) => rig.values.get(idOf(at)) === at)).not.toContain(false);
   await rig.disk.delete();
 });
 
