@@ -28,11 +28,12 @@ type Exchange = NodeOfKind<"exchange">;
 /** Fills a buffer with the bytes that choose a key's partition; gives their number, or -1 for any partition. */
 function hashing(node: Exchange, wiring: Wiring): { out: ByteWriter; write(key: Row): number } {
   if (node.keepsPartition) return { out: new ByteWriter(), write: () => -1 };
+  const parts = node.hashParts ?? [...node.keyTypes.keys()].slice(0, node.partitionColumns);
   if (node.hashAs) {
     const out = new KeyEncoder({ key: node.hashAs }, wiring.context);
     const write = (key: Row): number => {
       try {
-        return out.encode(key);
+        return out.encode(node.hashParts ? parts.map((part) => key[part]) : key);
       } catch (error) {
         // The other side's format cannot hold this key, so nothing there can match it.
         if (error instanceof ValueError) return -1;
@@ -42,10 +43,12 @@ function hashing(node: Exchange, wiring: Wiring): { out: ByteWriter; write(key: 
     return { out, write };
   }
   const out = new ByteWriter();
-  const columns = node.partitionColumns ?? node.keyTypes.length;
   const write = (key: Row): number => {
     out.length = 0;
-    for (let index = 0; index < columns; index++) writeValue(out, key[index] === 0 ? 0 : key[index]);
+    for (let index = 0; index < parts.length; index++) {
+      const value = key[parts[index]];
+      writeValue(out, value === 0 ? 0 : value);
+    }
     return out.length;
   };
   return { out, write };

@@ -105,6 +105,8 @@ export type PlanNode =
       input: PlanNode;
       partitions: number;
       hashAs?: Encoding;
+      /** Only these parts of the key are hashed. */
+      hashParts?: readonly number[];
       keepsPartition?: true;
       gathersNulls?: boolean;
     }>

@@ -10,7 +10,8 @@ import { BIGINT, sameType, structOf, typeText } from "../../types/sql-type.ts";
 import { group } from "../logical/aggregate.ts";
 import type { QueryContext } from "../logical/context.ts";
 import { planJoin } from "../logical/join.ts";
-import { place, placementOf, project } from "../logical/relation.ts";
+import { place, placementOf } from "../logical/placement.ts";
+import { project } from "../logical/relation.ts";
 import {
   columnItems,
   fail,

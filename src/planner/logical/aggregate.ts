@@ -6,7 +6,8 @@ import { refuse } from "../../sql/sql-error.ts";
 import { hasQuirks } from "../../types/quirks.ts";
 import { DAY_MS } from "../../types/time.ts";
 import type { QueryContext } from "./context.ts";
-import { type Column, keyPart, place, placementOf, project, type Relation, rekey, toStream } from "./relation.ts";
+import { place, placementOf } from "./placement.ts";
+import { type Column, groupedBy, keyPart, project, type Relation, toStream } from "./relation.ts";
 
 /** One record is added to every window that holds it. */
 export const MAX_WINDOWS_PER_RECORD = 100_000;
@@ -65,7 +66,7 @@ function dependsOnOrder({ name }: CallExpr, { functions }: QueryContext): boolea
 
 /** Groups `relation`. The result's columns are the keys, the calls, then any window bounds. */
 export function group(relation: Relation, grouping: Grouping, context: QueryContext): Relation {
-  const keyed = rekey(
+  const keyed = groupedBy(
     relation,
     grouping.keys.map(({ label, expr }) => keyPart(label, expr)),
     false,

@@ -1,7 +1,7 @@
-/** What a column says about time, found by following it back to where it was made. */
+/** What a column says about time and place, found by following it back to where it was made. */
 import { scanColumns } from "../../plan/catalog.ts";
-import type { Expr } from "../../plan/expr.ts";
-import type { PlanNode } from "../../plan/nodes.ts";
+import { columnsRead, type Expr } from "../../plan/expr.ts";
+import { inputsOf, isJoin, type PlanNode } from "../../plan/nodes.ts";
 
 type Origin = Readonly<{ node: PlanNode; index: number }>;
 
@@ -66,4 +66,19 @@ export function windowBoundOf(node: PlanNode, expr: Expr): WindowBound | undefin
   if (maker.kind === "aggregate" && index >= maker.columns.length - 2) settlesAfterMs = maker.grouping?.graceMs;
   if (settlesAfterMs === undefined) return undefined;
   return { isStart: name === "WINDOWSTART", sizeMs, isTumbling: type === "TUMBLING", settlesAfterMs };
+}
+
+/** Whether an outer join may have made `expr` NULL since the rows of `node` were last shuffled or grouped. */
+export function mayBePadded(node: PlanNode, expr: Expr): boolean {
+  return [...columnsRead([expr])].some((index) => isPadded(node, index));
+}
+
+function isPadded(node: PlanNode, index: number): boolean {
+  if (node.kind === "project") return mayBePadded(node.input, node.exprs[index]);
+  if (node.kind === "exchange" || node.kind === "aggregate") return false;
+  if (!isJoin(node)) return inputsOf(node).some((input) => index < input.columns.length && isPadded(input, index));
+  const { left, right, type } = node;
+  const inRight = index - left.columns.length;
+  if (inRight < 0) return type === "RIGHT" || type === "FULL" || isPadded(left, index);
+  return inRight < right.columns.length && (type === "LEFT" || type === "FULL" || isPadded(right, inRight));
 }

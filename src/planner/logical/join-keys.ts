@@ -5,14 +5,15 @@ import { BIGINT, BOOLEAN, type SqlType } from "../../types/sql-type.ts";
 import { windowBoundOf } from "./column-origin.ts";
 import type { QueryContext } from "./context.ts";
 import type { Equality } from "./join-condition.ts";
-import { isAmong, type KeyPart, keyPart, type Relation, rekey, withBefore } from "./relation.ts";
+import { hashWithin, isAmong, type KeyPart, keyPart, type Relation, rekey, withBefore } from "./relation.ts";
 
 /** Keys a side by `exprs`. A table's old key follows, and its window becomes plain parts of that. */
 export function byJoinKey(side: Relation, exprs: readonly Expr[], context: QueryContext): Relation {
   const isKey = (expr: Expr, index: number): boolean => isAmong(expr, side.key[index].selectable);
   const isKeyed = !side.node.window && exprs.length === side.key.length && exprs.every(isKey);
   const joinKey = exprs.map((expr) => keyPart("", expr));
-  if (!side.node.isTable) return rekey(isKeyed ? side : { ...side, hash: undefined }, joinKey, false, context);
+  const hash = isKeyed ? side.hash : hashWithin(side, exprs, context);
+  if (!side.node.isTable) return { ...rekey(side, joinKey, false, context), hash };
   if (isKeyed) return side;
   const { node: input, ...rest } = withBefore(side, context);
   const bounds = Array.from({ length: keyWidth(input) - input.keyTypes.length }, () => BIGINT);
@@ -27,7 +28,7 @@ export function byJoinKey(side: Relation, exprs: readonly Expr[], context: Query
     columns: input.columns,
   };
   const key = [...joinKey, ...side.key, ...bounds.map(() => keyPart("the window"))];
-  return { ...rest, node, key, hash: undefined };
+  return { ...rest, node, key, hash };
 }
 
 /** The parts of a side's key that tell apart its rows with one join key. */

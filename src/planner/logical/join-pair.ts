@@ -12,7 +12,7 @@ import { timeBounds } from "./interval-join.ts";
 import { foreignKeyJoin, keyJoin, type Sides, together } from "./join.ts";
 import { type Equality, equalityExpr, type JoinCondition } from "./join-condition.ts";
 import { byJoinKey, eventKey, expiryOf, identityParts, joinedKey } from "./join-keys.ts";
-import { type Column, filter, identified, isAmong, isConstant, type Relation, rekey } from "./relation.ts";
+import { type Column, filter, identified, isAmong, isConstant, type Relation, rekey, renamedKey } from "./relation.ts";
 
 /** `conditions` and `asOf` are over the left row and then the right. "NOW" asks for a lookup at no stated time. */
 export type Pairing = Pick<Join, "span" | "within" | "graceMs"> &
@@ -219,14 +219,29 @@ function regularJoin(pair: Pair): Relation {
   };
 }
 
-/** A join to at most one row can keep the key of the other side, at the price of a second shuffle. */
+/** Whether a left row's join key is a part of its own key. It then never moves, so its results need no versions. */
+function isOnPartOfKey(pair: Pair, { equalities, others }: JoinCondition): boolean {
+  const { left, context } = pair;
+  return (
+    equalities.length > 0 &&
+    equalities.length === conditionOf(pair).equalities.length &&
+    equalities.every((each) => left.key.some(({ selectable }) => isAmong(each.left, selectable))) &&
+    left.key.every(({ selectable }) => selectable.length > 0) &&
+    !others.some((each) => isVolatile(each, context.functions))
+  );
+}
+
+/** A join to at most one row can keep the key of the other side, if need be at the price of a second shuffle. */
 function keepingKey(pair: Pair): Relation | undefined {
   const { left, right, pairing } = pair;
   if ((pairing.type !== "INNER" && pairing.type !== "LEFT") || left.node.window) return undefined;
   const condition = onKeyOf(right, "right", conditionOf(pair));
   if (!condition || isConstant(left) || isConstant(right)) return undefined;
   const isOneToOne = condition.equalities.length === left.key.length && onKeyOf(left, "left", condition);
-  return isOneToOne ? undefined : foreignKeyJoin(asSides(pair), condition);
+  if (isOneToOne) return undefined;
+  return isOnPartOfKey(pair, condition)
+    ? renamedKey(regularJoin(pair), left.key, pair.context)
+    : foreignKeyJoin(asSides(pair), condition);
 }
 
 /** In a materialized view, an event's join with a table is revised as the table changes, unless it says otherwise. */

@@ -9,6 +9,7 @@ import { DAY_MS } from "../../types/time.ts";
 import type { QueryContext } from "./context.ts";
 import { type Equality, equalityExpr, type JoinCondition, joinCondition } from "./join-condition.ts";
 import { ColumnNamer } from "./names.ts";
+import { place, placementOf } from "./placement.ts";
 import {
   type Column,
   isAmong,
@@ -16,8 +17,6 @@ import {
   isKeyedBy,
   type KeyPart,
   keyPart,
-  place,
-  placementOf,
   type Relation,
   rekey,
 } from "./relation.ts";

@@ -9,13 +9,14 @@ import { BIGINT, type Field } from "../../types/sql-type.ts";
 import type { Scope } from "../expressions/scope.ts";
 import { isEventTime, windowBoundOf } from "./column-origin.ts";
 import type { QueryContext } from "./context.ts";
+import { place } from "./placement.ts";
 import {
   columnExprs,
+  groupedBy,
   isAmong,
   isKeyedBy,
   type KeyPart,
   keyPart,
-  place,
   project,
   type Relation,
   rekey,
@@ -75,7 +76,7 @@ function partitionKey({ key }: Relation, { partitionBy }: Window): KeyPart[] {
 
 /** Brings each partition's rows together, under the partition's key and then, if `keepsIdentity`, their own. */
 function partitioned(relation: Relation, parts: KeyPart[], keepsIdentity: boolean, context: QueryContext): Relation {
-  const keyed = rekey(relation, parts, keepsIdentity, context);
+  const keyed = groupedBy(relation, parts, keepsIdentity, context);
   const node: NodeOfKind<"rekey"> = {
     ...(keyed.node as NodeOfKind<"rekey">),
     partitionColumns: parts.length,

@@ -1,12 +1,15 @@
-import type { Encoding } from "../../formats/format.ts";
 import { type ColumnRole, type Source, scanColumns } from "../../plan/catalog.ts";
 import { columnExpr, type Expr, fingerprint } from "../../plan/expr.ts";
-import { type NodeOfKind, type PlanNode, scansOf, shapeOf } from "../../plan/nodes.ts";
+import { isJoin, type NodeOfKind, type PlanNode, scansOf, shapeOf } from "../../plan/nodes.ts";
+import { localNodes } from "../../plan/stored-plan.ts";
 import type { Expression } from "../../sql/ast-expression.ts";
+import { hasQuirks } from "../../types/quirks.ts";
 import { type Field, STRING } from "../../types/sql-type.ts";
 import { DAY_MS } from "../../types/time.ts";
 import { filtered } from "../push-down.ts";
+import { mayBePadded } from "./column-origin.ts";
 import type { QueryContext } from "./context.ts";
+import { type Hash, hashedParts, place } from "./placement.ts";
 
 /** `joinKey` is the key that a join makes up when no column holds it. `hidden` columns have no name in SQL. */
 export type Column = Field &
@@ -41,7 +44,7 @@ export type Relation = Readonly<{
   key: readonly KeyPart[];
   partitions: number;
   /** Which bytes of the key chose each row's partition. Absent if the key did not. */
-  hash?: Encoding | "internal";
+  hash?: Hash;
   /** Whether a table's changes carry the row before. */
   hasBefore: boolean;
 }>;
@@ -141,6 +144,22 @@ export function isKeyedBy(relation: Relation, exprs: readonly Expr[]): boolean {
   return exprs.length === relation.key.length && exprs.every((expr, index) => isAmong(expr, relation.key[index].equal));
 }
 
+/**
+ * The rows' hash under the key `exprs`, if that includes all that placed them. Rows with equal keys are then together
+ * already, as a stream keyed by `auction` is for `GROUP BY bidder, auction`.
+ *
+ * Other statements than a view keep ksqlDB's shuffles, since a replacement that keeps its state needs the same ones.
+ * After an outer join, rows with NULL in a joined column may be anywhere.
+ */
+export function hashWithin(relation: Relation, exprs: readonly Expr[], { isView }: QueryContext): Hash | undefined {
+  const { hash, key, node } = relation;
+  if (!hash || !isView || localNodes(node).some((each) => isJoin(each) && each.type !== "INNER")) return undefined;
+  const { of, parts: placing = [...key.keys()].slice(0, node.partitionColumns) } = hashedParts(hash);
+  const parts = placing.map((part) => exprs.findIndex((expr) => isAmong(expr, key[part].selectable)));
+  if (parts.length === 0 || parts.includes(-1)) return undefined;
+  return parts.length === exprs.length && parts.every((part, index) => part === index) ? of : { of, parts };
+}
+
 /** Gives the rows a new key where they are. If that is their old key, they stay placed by it. */
 export function rekey(
   relation: Relation,
@@ -156,44 +175,26 @@ export function rekey(
     partitionColumns: undefined,
     window: keepsWindow ? node.window : undefined,
   };
-  const hash = isKeyedBy(relation, keys) ? relation.hash : undefined;
+  const hash = isKeyedBy(relation, keys) ? relation.hash : hashWithin(relation, keys, context);
   return { ...rest, node: { ...shape, kind: "rekey", input: node, keys }, key, hash };
 }
 
-export type Placement = Readonly<{ partitions: number; hash: Encoding | "internal" }>;
-
-/** Equal for two encodings that write every key as the same bytes. */
-function hashSignature(hash: Relation["hash"]): string {
-  if (typeof hash !== "object") return String(hash);
-  const names = hash.unwrapped || hash.format === "DELIMITED" ? [] : hash.columns.map(({ name }) => name);
-  return JSON.stringify([
-    hash.format,
-    hash.options.delimiter,
-    hash.options.nullableRepresentation,
-    hash.unwrapped,
-    names,
-  ]);
+/** As `rekey`, for a step to which NULL is a key like any other. Rows that an outer join has padded lie where the other side did. */
+export function groupedBy(
+  relation: Relation,
+  key: readonly KeyPart[],
+  keepsWindow: boolean,
+  context: QueryContext,
+): Relation {
+  const keyed = rekey(relation, key, keepsWindow, context);
+  const isScattered = !hasQuirks(context.settings) && key.some(({ equal }) => mayBePadded(relation.node, equal[0]));
+  return isScattered ? { ...keyed, hash: undefined } : keyed;
 }
 
-/** Moves the rows to the partitions that `placement` gives their keys, unless they are there. */
-export function place(relation: Relation, { partitions, hash }: Placement, context: QueryContext): Relation {
-  const isAlone = partitions === 1 || hashSignature(relation.hash) === hashSignature(hash);
-  if (relation.partitions === partitions && isAlone) return relation;
-  const { node } = relation;
-  const hashAs = hash === "internal" ? undefined : hash;
-  const id = context.nextId();
-  return {
-    ...relation,
-    node: { ...shapeOf(node), kind: "exchange", id, input: node, partitions, hashAs },
-    partitions,
-    hash,
-  };
-}
-
-/** Where the rows are if their key placed them, or else where it would. */
-export function placementOf(relation: Relation): Placement {
-  const placingParts = relation.node.partitionColumns ?? relation.key.length;
-  return { partitions: placingParts === 0 ? 1 : relation.partitions, hash: relation.hash ?? "internal" };
+/** Gives a table another key that tells its rows apart just as well. */
+export function renamedKey(table: Relation, key: readonly KeyPart[], context: QueryContext): Relation {
+  const keyed = rekey(table, key, false, context);
+  return { ...keyed, node: { ...(keyed.node as NodeOfKind<"rekey">), keepsIdentity: true } };
 }
 
 export const columnExprs = ({ columns }: Pick<Relation, "columns">): Expr[] =>

@@ -13,7 +13,16 @@ import { type Grouping, group, MAX_WINDOWS_PER_RECORD } from "./aggregate.ts";
 import { isEventTime, windowBoundOf } from "./column-origin.ts";
 import type { QueryContext } from "./context.ts";
 import { scopeOf } from "./names.ts";
-import { type Column, columnExprs, isAmong, keyPart, project, type Relation, rekey, withBefore } from "./relation.ts";
+import {
+  type Column,
+  columnExprs,
+  isAmong,
+  keyPart,
+  project,
+  type Relation,
+  renamedKey,
+  withBefore,
+} from "./relation.ts";
 
 type Windows = NodeOfKind<"windows">;
 
@@ -153,8 +162,8 @@ export function groupByWindows(
     }),
   );
   const parts = grouping.keys.map(({ label, expr }, index) => keyPart(label, columnExpr(index, expr.type)));
-  const keyed = rekey({ ...grouped, node: project(grouped.node, items), columns, key: [] }, parts, false, context);
-  return { ...keyed, node: { ...(keyed.node as NodeOfKind<"rekey">), keepsIdentity: true } };
+  const ownKey = keys.map((each) => parts[grouping.keys.indexOf(each)]);
+  return renamedKey({ ...grouped, node: project(grouped.node, items), columns, key: ownKey }, parts, context);
 }
 
 export const hasWindowsInFrom = ({ node }: Relation): boolean => nodesOf(node).some(({ kind }) => kind === "windows");

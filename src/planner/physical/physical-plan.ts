@@ -20,7 +20,7 @@ import type { FunctionContext } from "../expressions/call-site.ts";
 import { freshIds } from "./fresh-ids.ts";
 import { layOut } from "./layouts.ts";
 import { cutIntoStages } from "./stages.ts";
-import { exchanged, handedOn, trustedScans } from "./strays.ts";
+import { exchanged, handedOn, trustedScans, withNullsGathered } from "./strays.ts";
 import { rememberVolatile } from "./volatile.ts";
 
 type Context = FunctionContext & Readonly<{ formats: FormatRegistry; mixedTopics?: readonly string[] }>;
@@ -103,7 +103,7 @@ export function transientLayout(logical: PlanNode, context: FunctionContext): La
 export function physicalPlan(logical: PlanNode, sink: Layout, context: Context, code?: CodeReference): Plan {
   const options = { ...context, ordersExchanges: !hasQuirks(context.settings) };
   const stable = rememberVolatile(logical, context.functions, freshIds(logical));
-  const steps = options.ordersExchanges ? [withScansOrdered, withoutCycles, orderedApart] : [];
+  const steps = options.ordersExchanges ? [withScansOrdered, withoutCycles, orderedApart, withNullsGathered] : [];
   let laidOut = withSink(layOut(stable, options), sink);
   // An exchange that one step adds may call for one from another.
   for (let count = 0; count < nodesOf(laidOut.root).length; ) {

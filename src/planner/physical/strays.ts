@@ -7,7 +7,7 @@
  */
 import type { FormatRegistry } from "../../formats/formats.ts";
 import { looksUp, type NodeOfKind, nodesOf, type PlanNode, rewrite, shapeOf } from "../../plan/nodes.ts";
-import { fragmentsOf, type LaidOut, localNodes, type Plan } from "../../plan/stored-plan.ts";
+import { type Fragment, fragmentsOf, type LaidOut, type Leaf, localNodes, type Plan } from "../../plan/stored-plan.ts";
 import { keepsState } from "../../plan/traits.ts";
 import type { FunctionContext } from "../expressions/call-site.ts";
 import { freshIds } from "./fresh-ids.ts";
@@ -19,16 +19,36 @@ type Scan = NodeOfKind<"scan">;
 /** `includesNull`: the records with no key form one group, so they too must lie in one partition, the first. */
 export type TrustedScan = Readonly<{ scan: Scan; includesNull: boolean }>;
 
+/** The steps with state that the rows of `leaf` reach in its own stage. */
+const stateAbove = (leaf: Leaf, { nodes }: Fragment): PlanNode[] =>
+  nodes.filter((node) => keepsState(node) && localNodes(node).includes(leaf));
+
+const groupsNulls = (node: PlanNode, { layouts }: LaidOut): boolean =>
+  node.kind === "aggregate" ? !layouts[node.id].dropsNullKey : node.kind === "over" || node.kind === "streamOver";
+
 /** The scans whose keys must be where they are expected: those under state, and every table, whose rows replace each other. */
 export function trustedScans(plan: LaidOut): TrustedScan[] {
-  return fragmentsOf(plan).flatMap(({ exchange, nodes, leaves }) =>
-    leaves.flatMap((scan) => {
+  return fragmentsOf(plan).flatMap((fragment) =>
+    fragment.leaves.flatMap((scan) => {
       if (scan.kind !== "scan" || scan.partitions === 1 || scan.keyTypes.length === 0) return [];
+      const { exchange } = fragment;
       const isShuffled = exchange?.input === scan && (!scan.isTable || plan.layouts[exchange.id].isOrdered);
-      const above = nodes.filter((node) => keepsState(node) && localNodes(node).includes(scan));
-      const includesNull = above.some((node) => node.kind === "aggregate" && !plan.layouts[node.id].dropsNullKey);
+      const above = stateAbove(scan, fragment);
+      const includesNull = above.some((node) => groupsNulls(node, plan));
       return !isShuffled && (above.length > 0 || scan.isTable) ? [{ scan, includesNull }] : [];
     }),
+  );
+}
+
+/** A topic's hash gives a NULL key no partition. Where such rows form a group, an exchange by that hash must gather them. */
+export function withNullsGathered(plan: LaidOut): PlanNode {
+  const isGrouped = (leaf: Leaf, fragment: Fragment): boolean =>
+    stateAbove(leaf, fragment).some((node) => groupsNulls(node, plan));
+  const ids = fragmentsOf(plan).flatMap((fragment) =>
+    fragment.leaves.flatMap((leaf) => (leaf.kind === "exchange" && isGrouped(leaf, fragment) ? leaf.id : [])),
+  );
+  return rewrite(plan.root, (node) =>
+    node.kind === "exchange" && node.hashAs && ids.includes(node.id) ? { ...node, gathersNulls: true } : node,
   );
 }
 
