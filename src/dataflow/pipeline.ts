@@ -2,7 +2,7 @@ import { Code } from "../codegen/code.ts";
 import type { Needs } from "../plan/needs.ts";
 import { inputsOf, keyWidth, type NodeOfKind, type NumberedNode, type PlanNode } from "../plan/nodes.ts";
 import type { LaidOut, NodeLayout } from "../plan/stored-plan.ts";
-import { holdsRowsBack } from "../plan/traits.ts";
+import { holdsRowsBack, inputNeeds, keepsLeaders } from "../plan/traits.ts";
 import { STORES_PER_SLOT } from "../planner/physical/layouts.ts";
 import type { Clock } from "../time/clock.ts";
 import { readExchange } from "./exchange.ts";
@@ -16,9 +16,9 @@ import { wireIdentify } from "./operators/identify.ts";
 import { IndexJoin } from "./operators/index-join.ts";
 import { Join } from "./operators/join.ts";
 import { LookupJoin } from "./operators/lookup-join.ts";
+import { Leaders } from "./operators/over/leaders.ts";
 import { Over } from "./operators/over/over.ts";
 import { StreamOver } from "./operators/over/stream-over.ts";
-import { TopOne } from "./operators/over/top-one.ts";
 import { Process } from "./operators/process.ts";
 import { wireRemember } from "./operators/remember.ts";
 import { Sort } from "./operators/sort.ts";
@@ -64,8 +64,7 @@ const WIRES: { [Kind in Exclude<PlanNode["kind"], "exchange" | "scan" | "explode
   latestVersion: wireLatestVersion,
   process: adding(Process),
   boundedJoin: wireBoundedJoin,
-  over: (node, needs, emit, wiring) =>
-    adding(wiring.layoutOf(node).isTopOne ? TopOne : Over)(node, needs, emit, wiring),
+  over: (node, needs, emit, wiring) => adding(keepsLeaders(node) ? Leaders : Over)(node, needs, emit, wiring),
   streamOver: adding(StreamOver),
   windows: assignWindows,
   temporalFilter: adding(TemporalFilter),
@@ -106,6 +105,13 @@ export class Pipeline implements Wiring {
 
   connect(node: NumberedNode, index: number, emit: Emit): void {
     this.toEmit(inputsOf(node)[index], this.layoutOf(node).reads[index], emit);
+  }
+
+  /** The plan fixes which columns are kept. Whether text may stay in a record's bytes depends on the sink's format. */
+  connectBytes(node: NumberedNode, index: number, needs: Needs, emit: Emit): void {
+    const [kept, asked] = [this.layoutOf(node).reads[index], inputNeeds(node, needs)[index]];
+    const row = kept.row.map((use, column) => (use !== "skip" && asked.row[column] === "span" ? "span" : use));
+    this.toEmit(inputsOf(node)[index], { ...kept, row }, emit);
   }
 
   addInput(input: Input): void {

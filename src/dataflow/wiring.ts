@@ -61,6 +61,8 @@ export interface Wiring {
   store<Node extends NumberedNode>(node: Node, name: StoreName<Node>, index?: number): number;
   /** Sends `emit` the changes of the node's input `index`, with the columns that its layout says. */
   connect(node: NumberedNode, index: number, emit: Emit): void;
+  /** As `connect`, for a join that keeps rows as bytes. `needs` is what is asked of the join. */
+  connectBytes(node: NumberedNode, index: number, needs: Needs, emit: Emit): void;
   toEmit(node: PlanNode, needs: Needs, emit: Emit): void;
   toInline(node: PlanNode, needs: Needs, inline: Inline): void;
   addInput(input: Input): void;

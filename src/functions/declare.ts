@@ -54,6 +54,8 @@ export type AggregateBody = Readonly<{
   /** Cheaper than `fold`, with a state of its own. The engine uses it instead where no row is ever taken back. */
   appendOnlyFold?: Fold;
   ofDistinct?: (values: DistinctValues) => Value;
+  /** Cheaper than `ofDistinct` where no row is ever taken back. It is given each distinct value once. */
+  distinctFold?: Fold;
 }>;
 
 /**

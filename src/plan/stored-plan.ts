@@ -13,9 +13,10 @@ export const PLAN_VERSION = 2;
  * What a group stores for one aggregate call:
  * - `fold`, `appendOnlyFold`: the state of that fold of the function, in a slot of the group's entry;
  * - `distinct`: each distinct value with its count, in a store of the call's own;
+ * - `distinctFold`: the state of that fold, and the values that it has seen, in a store that calls with one argument share;
  * - `rows`: the arguments of each row, in such a store, which are folded again after one is taken back.
  */
-export type AccumulatorLayout = "fold" | "appendOnlyFold" | "distinct" | "rows";
+export type AccumulatorLayout = "fold" | "appendOnlyFold" | "distinct" | "distinctFold" | "rows";
 
 export type NodeLayout = Readonly<{
   /** The numbers that start the keys of its stores, by name. */
@@ -28,8 +29,6 @@ export type NodeLayout = Readonly<{
   hasPanes?: boolean;
   /** The aggregate's key goes to a topic that cannot hold NULL, so such a row is dropped while its record is in hand. */
   dropsNullKey?: boolean;
-  /** A ranking stores only the first row of each partition. */
-  isTopOne?: boolean;
   /** A foreign-key join notes which left rows have no result. */
   marksUnmatched?: boolean;
   /** A stream join keeps its rows in one segment for each span this long. */

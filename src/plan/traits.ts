@@ -1,6 +1,7 @@
 /** What planning and running must know of each kind of node. A new kind fails to compile until it has an entry here. */
 
 import type { ColumnUse } from "../formats/format.ts";
+import { firstEqualColumns } from "./arguments.ts";
 import type { Expr } from "./expr.ts";
 import { joinColumns } from "./foreign-key.ts";
 import { asValues, everyUse, type Needs, needsAll, usesFor } from "./needs.ts";
@@ -75,10 +76,14 @@ function rekeyNeeds({ input, keys, isTable }: NodeOfKind<"rekey">, needs: Needs)
   return { ...needs, key, row: usesFor(needs.row, keys, uses), before: needs.before || isTable };
 }
 
-function exchangeNeeds({ isTable, columns }: NodeOfKind<"exchange">, needs: Needs): Needs {
+/** For a consumer that copies a stream's text out of the record's bytes by itself, if it keeps the row at all. */
+function asSpans(uses: readonly ColumnUse[], { isTable, columns }: PlanNode): ColumnUse[] {
   const isText = (index: number): boolean => !isTable && columns[index].type.kind === "STRING";
-  const row = asValues(needs.row).map((use, index) => (use === "value" && isText(index) ? "span" : use));
-  return { ...needs, key: everyUse(needs.key.length, "value"), row, isLookup: false };
+  return asValues(uses).map((use, index) => (use === "value" && isText(index) ? "span" : use));
+}
+
+function exchangeNeeds(node: NodeOfKind<"exchange">, needs: Needs): Needs {
+  return { ...needs, key: everyUse(needs.key.length, "value"), row: asSpans(needs.row, node), isLookup: false };
 }
 
 function aggregateNeeds(node: NodeOfKind<"aggregate">, { isLookup, everyVersion }: Needs): Needs {
@@ -86,7 +91,8 @@ function aggregateNeeds(node: NodeOfKind<"aggregate">, { isLookup, everyVersion 
   const everyKey = node.keepsEmptyGroups && node.input.isTable && node.keyTypes.length > 0;
   const showsVersions = everyVersion && node.emit === "changes";
   return {
-    ...needsAll(node.input),
+    key: needsAll(node.input).key,
+    row: firstEqualColumns(node).map((first, index) => (first === index ? "value" : "skip")),
     before: node.input.isTable,
     isLookup: isLookup && !node.grouping,
     everyKey,
@@ -95,8 +101,18 @@ function aggregateNeeds(node: NodeOfKind<"aggregate">, { isLookup, everyVersion 
   };
 }
 
-function overNeeds({ input, by, calls }: NodeOfKind<"over" | "streamOver">, needs: Needs): Needs[] {
-  const row = usesFor(asValues(needs.row.slice(0, input.columns.length)), calls.flatMap(exprsOfCall));
+/** A commit writes a partition's changed leaders whole, so there may be only so many. */
+const MAX_LEADERS = 100;
+
+/** Whether a ranking of a stream keeps just a list of each partition's first rows. */
+export const keepsLeaders = ({ isTable, numbersRows, limit = 0, keyFrom, settles }: NodeOfKind<"over">): boolean =>
+  isTable && numbersRows === true && limit >= 1 && limit <= MAX_LEADERS && !keyFrom && !settles;
+
+function overNeeds(node: NodeOfKind<"over" | "streamOver">, needs: Needs): Needs[] {
+  const { input, by, calls } = node;
+  const passed = asValues(needs.row.slice(0, input.columns.length));
+  const takesSpans = node.kind === "over" && keepsLeaders(node);
+  const row = usesFor(takesSpans ? asSpans(passed, input) : passed, calls.flatMap(exprsOfCall));
   for (const { column } of by) row[column] = "value";
   const { everyVersion } = needs;
   return [{ ...needsAll(input), row, before: input.isTable, everyVersion, inOrder: everyVersion }];
@@ -225,9 +241,10 @@ const TRAITS = {
   tableJoin: { ...JOIN, needs: joinNeeds, stores: { rows: 0, expiry: 2 }, needsHistory: true },
   join: {
     ...JOIN,
-    needs: joinNeeds,
+    // Events are kept as bytes, so their text goes there straight from the record's.
+    needs: (node, needs) => joinNeeds(node, needs, node.isTable ? undefined : joinedUses(node, needs)),
     isKeyUnique: ({ isTable }) => isTable,
-    stores: { rows: 0, backlog: 2, expiry: 3 },
+    stores: { rows: 0, backlog: 2, expiry: 3, runs: 6 },
     needsHistory: true,
   },
   indexJoin: {
@@ -292,7 +309,7 @@ const TRAITS = {
     isKeyUnique: () => true,
     // A change to one window can move the rows of any other in its partition.
     settlesAfterMs: ({ settles }) => settles && "input",
-    // A top 1 of a stream has only leaders.
+    // A short top N of a stream has only leaders.
     stores: { rows: 0, shown: 1, marks: 2, values: 3, backlog: 4, expiry: 5, leaders: 0, idle: IDLE_SLOT },
     mayMerge: () => true,
   },

@@ -14,6 +14,8 @@ const LARGE_GROUP = 1000;
 
 /** A sorted group of members per id and segment. Members are stored one by one, so a large group costs no more to change. */
 export class GroupStore<K extends Value, V extends Storable> extends SegmentedStore<Group<K, V>, V> {
+  /** How many members one read of the disk brings into the cache. */
+  readonly pageMembers: number = 64;
   private readonly sizes = new WeakMap<Segment<Group<K, V>>, Map<KeyId, number>>();
 
   /** With `countsGroups`, a group's `size` can be used. */

@@ -5,8 +5,8 @@ import { SortedMap } from "./sorted-map.ts";
 import { diskKey, orderedPart, placeOf } from "./stored-form.ts";
 import type { KeyId, Storable } from "./value-codec.ts";
 
-/** How much of a group one read brings into the cache. */
-const [PAGE_MEMBERS, PAGE_BYTES] = [64, 1 << 18];
+/** One read brings this much of a group into the cache, or the store's `pageMembers` if that is less. */
+const PAGE_BYTES = 1 << 18;
 
 export type Member<K extends Value, V extends Storable> = Entry<V> & { readonly key: K; value: V };
 
@@ -44,7 +44,7 @@ export class Group<K extends Value, V extends Storable> {
   private onDisk: OnDisk<K, V> | undefined = undefined;
 
   constructor(
-    private readonly store: SegmentedStore<Group<K, V>, V>,
+    private readonly store: SegmentedStore<Group<K, V>, V> & Readonly<{ pageMembers: number }>,
     private readonly segment: Segment<Group<K, V>>,
     readonly id: KeyId,
   ) {}
@@ -141,7 +141,7 @@ export class Group<K extends Value, V extends Storable> {
     let [reached, previous, bytes]: [Bound, Buffer, number] = [from, start, 0];
     let isEnd = true;
     for (const entry of direction === UP ? disk.scan(prefix, start) : disk.scanBack(prefix, start)) {
-      const isFull = reached !== from && (page.length >= PAGE_MEMBERS || bytes >= PAGE_BYTES);
+      const isFull = reached !== from && (page.length >= this.store.pageMembers || bytes >= PAGE_BYTES);
       isEnd = !isFull || orderedPart(entry.key, prefix).equals(orderedPart(previous, prefix));
       if (!isEnd) break;
       const key = placeOf(entry).member as K;

@@ -101,6 +101,10 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
     return true;
   }
 
+  hasSegment(number: number): boolean {
+    return this.findSegment(number) !== undefined;
+  }
+
   /** Each segment's number with each of its ids. An id may come twice, or have been deleted. */
   *places(): Generator<[segment: number, id: KeyId]> {
     for (let number = this.firstSegment; number < NONE; number = this.segmentAfter(number)) {

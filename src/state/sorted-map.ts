@@ -3,7 +3,7 @@ import { compareValues, type Value } from "../types/value.ts";
 const CHUNK_BITS = 8;
 const MAX_CHUNK = 2 ** CHUNK_BITS;
 
-function precedes(left: Value, right: Value): boolean {
+export function precedes(left: Value, right: Value): boolean {
   if (typeof left === "number" && typeof right === "number") {
     if (left < right) return true;
     if (left >= right) return false;

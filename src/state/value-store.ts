@@ -1,14 +1,18 @@
-import type { Value } from "../types/value.ts";
 import { Entry } from "./entry.ts";
 import { type Segment, SegmentedStore } from "./segmented-store.ts";
 import { diskKey } from "./stored-form.ts";
-import type { KeyId } from "./value-codec.ts";
+import type { KeyId, Storable } from "./value-codec.ts";
 
 /** One value per id and segment. */
-export class ValueStore<V extends Value> extends SegmentedStore<Entry<V>, V> {
+export class ValueStore<V extends Storable> extends SegmentedStore<Entry<V>, V> {
   get(id: KeyId, segmentNumber = 0): V | undefined {
+    return this.existing(id, segmentNumber)?.value;
+  }
+
+  /** As `entry`, but makes none for a new id. */
+  existing(id: KeyId, segmentNumber = 0): Entry<V> | undefined {
     const segment = this.findSegment(segmentNumber);
-    return segment && this.find(segment, id)?.value;
+    return segment && this.find(segment, id);
   }
 
   /** The id's entry, with no value if the id is new. The caller must then `set` it. */

@@ -1,7 +1,9 @@
 import { type Code, generateFunction } from "../../codegen/code.ts";
 import type { Fold } from "../../functions/declare.ts";
-import type { Expr } from "../../plan/expr.ts";
+import { firstEqualColumns } from "../../plan/arguments.ts";
+import { type Expr, fingerprint, withColumnsAt } from "../../plan/expr.ts";
 import type { NodeOfKind } from "../../plan/nodes.ts";
+import type { GroupStore } from "../../state/group-store.ts";
 import { asStored, type KeyId } from "../../state/value-codec.ts";
 import { containsType, type SqlType } from "../../types/sql-type.ts";
 import type { Row, Value } from "../../types/value.ts";
@@ -9,6 +11,7 @@ import { type BoundAggregate, bindAggregate } from "../expressions/bind-call.ts"
 import { evaluate } from "../stream-steps.ts";
 import type { Wiring } from "../wiring.ts";
 import { DistinctValues, RefoldedRows } from "./call-states.ts";
+import { SeenValues } from "./seen-values.ts";
 
 /** A group's state: its latest time, its number of rows, a tag for sessions and panes, then one slot per call. */
 export type GroupState = [time: number, rows: number, tag: number, ...slots: Value[]];
@@ -74,13 +77,33 @@ function callOf(node: NodeOfKind<"aggregate">, index: number, bound: BoundAggreg
   const layout = wiring.layoutOf(node).accumulators?.[index] ?? "fold";
   const [slot, store] = [`state[${FIRST_SLOT + index}]`, wiring.store(node, "calls", index)];
   const hasMap = bound.args.some(({ type }) => has(type, "MAP"));
-  const { ofDistinct } = bound.body;
+  const { ofDistinct, distinctFold } = bound.body;
   const fold = layout === "appendOnlyFold" ? bound.body.appendOnlyFold : bound.body.fold;
   if (layout === "distinct" && ofDistinct)
     return distinctCall(new DistinctValues(state, store, hasMap, ofDistinct, node.input.isTable), bound);
   if (layout === "rows" && fold) return refoldedCall(new RefoldedRows(state, store, hasMap, fold), fold, slot, bound);
-  if (layout !== "distinct" && fold && (fold.remove || !node.input.isTable)) return foldCall(fold, slot, bound);
+  if (layout === "distinctFold" && distinctFold) return foldCall(distinctFold, slot, bound);
+  if (!layout.startsWith("distinct") && fold && (fold.remove || !node.input.isTable))
+    return foldCall(fold, slot, bound);
   throw new Error(`The query's state for ${node.calls[index].call.name} has a form that the function no longer has`);
+}
+
+/** Each of the calls that share their seen values takes a bit of a small integer. */
+const MAX_SHARERS = 30;
+
+/** The indexes of the calls that fold distinct values, by argument. A call that is added later only joins the end of a list. */
+function sharersOf(node: NodeOfKind<"aggregate">, wiring: Wiring): number[][] {
+  const firsts = firstEqualColumns(node);
+  const printOf = (index: number): string =>
+    fingerprint(withColumnsAt(node.calls[index].call.args[0], (column) => firsts[column]));
+  const lists: number[][] = [];
+  for (const [index, layout] of (wiring.layoutOf(node).accumulators ?? []).entries()) {
+    if (layout !== "distinctFold") continue;
+    const list = lists.find((calls) => calls.length < MAX_SHARERS && printOf(calls[0]) === printOf(index));
+    if (list) list.push(index);
+    else lists.push([index]);
+  }
+  return lists;
 }
 
 /** The aggregate calls of one node, compiled. */
@@ -91,14 +114,21 @@ export class Accumulator {
   /** The output row; `start` and `end` count only if the node is windowed. */
   readonly row: (key: Row, state: GroupState, id: KeyId, segment: number, start: number, end: number) => Row;
   readonly distinct: readonly DistinctValues[];
+  /** Those and the other stores of distinct values, which go when their group does. */
+  readonly valueStores: readonly GroupStore<Value, Value>[];
   private readonly folds: readonly (Fold | undefined)[];
 
   constructor(node: NodeOfKind<"aggregate">, wiring: Wiring) {
-    const { onError } = wiring.context;
+    const { onError, state } = wiring.context;
     const bound = node.calls.map(({ call }) => bindAggregate(call, wiring.context));
     const calls = bound.map((call, index) => callOf(node, index, call, wiring));
     this.folds = calls.map(({ fold }) => fold);
     this.distinct = calls.flatMap(({ distinct }) => distinct ?? []);
+    const sharers = sharersOf(node, wiring);
+    const seen = sharers.map(
+      ([first]) => new SeenValues(state, wiring.store(node, "calls", first), has(bound[first].args[0].type, "MAP")),
+    );
+    this.valueStores = [...this.distinct, ...seen];
 
     // V8 learns from an array literal what its arrays come to hold, and that they live long.
     this.initial = generateFunction(["time"], (code) => {
@@ -106,7 +136,7 @@ export class Accumulator {
       code.line(`return [${["time", "0", "0", ...slots].join(", ")}];`);
     });
 
-    const inputRow = node.input.columns.map((_, index) => `row[${index}]`);
+    const inputRow = firstEqualColumns(node).map((index) => `row[${index}]`);
     const argument = (code: Code, expr: Expr): string => {
       const value = evaluate(code, expr, inputRow, wiring);
       return code.local("argument", has(expr.type, "STRING") ? `${code.helper(asStored)}(${value})` : value);
@@ -116,12 +146,28 @@ export class Accumulator {
     const update = (method: Method): Update =>
       wiring.generate(["state", "row", "id", "segment"], (code) => {
         code.line(`state[${ROWS}]${method === "add" ? "++" : "--"};`);
-        for (const [index, call] of calls.entries()) {
+        const passes = (index: number): string => {
           const { filter } = node.calls[index];
+          return filter ? `${evaluate(code, filter, inputRow, wiring)} === true` : "true";
+        };
+        for (const [index, call] of calls.entries()) {
+          if (sharers.flat().includes(index)) continue;
           const args = bound[index].args.map((expr) => argument(code, expr));
           const conditions = args.filter((_, position) => call.required[position]).map((value) => `${value} !== null`);
-          if (filter) conditions.push(`${evaluate(code, filter, inputRow, wiring)} === true`);
-          code.block(`if (${conditions.join(" && ") || "true"})`, () => guarded(code, call.update(code, method, args)));
+          conditions.push(passes(index));
+          code.block(`if (${conditions.join(" && ")})`, () => guarded(code, call.update(code, method, args)));
+        }
+        for (const [position, indexes] of sharers.entries()) {
+          const value = argument(code, bound[indexes[0]].args[0]);
+          const bits = code.local(
+            "bits",
+            indexes.map((index, bit) => `(${passes(index)} ? ${2 ** bit} : 0)`).join(" | "),
+          );
+          code.block(`if (${value} !== null && ${bits} !== 0)`, () => {
+            code.line(`${bits} = ${code.constant(seen[position], "seen")}.see(${value}, ${bits}, id, segment);`);
+            for (const [bit, index] of indexes.entries())
+              code.block(`if (${bits} & ${2 ** bit})`, () => guarded(code, calls[index].update(code, method, [value])));
+          });
         }
       });
     this.add = update("add");

@@ -100,7 +100,7 @@ export class Aggregate implements Operator {
     if (entry.flags & HELD) this.release(0);
     const before = entry.value && this.rowOf(key, id, 0, this.accumulator.widen(entry.value));
     this.groups.set(entry, undefined);
-    for (const values of this.accumulator.distinct)
+    for (const values of this.accumulator.valueStores)
       for (let value = values.group(id)?.first(); value; value = values.group(id)?.first()) values.delete(value);
     if (before) this.emit(key, before, null, time);
   }
@@ -139,7 +139,7 @@ export class Aggregate implements Operator {
   private closeUpTo(nowMs: number): void {
     const { groups } = this;
     while (this.closesAtMs(groups.firstSegment) <= nowMs) if (!this.close(groups.firstSegment)) return;
-    for (const values of this.accumulator.distinct)
+    for (const values of this.accumulator.valueStores)
       while (this.closesAtMs(values.firstSegment) <= nowMs) if (!values.dropSegment(values.firstSegment)) return;
     this.nextCloseMs = this.closesAtMs(groups.firstSegment);
   }

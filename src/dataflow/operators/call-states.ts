@@ -6,7 +6,7 @@ import { asStored, type KeyId, keyId } from "../../state/value-codec.ts";
 import { type Row, type Value, valuesEqual } from "../../types/value.ts";
 
 /** Maps have no order, so a value that holds one is known by its bytes. */
-const sortable = (value: Value, hasMap: boolean): Value => (hasMap ? asStored(keyId([value])) : value);
+export const sortable = (value: Value, hasMap: boolean): Value => (hasMap ? asStored(keyId([value])) : value);
 
 /** The distinct values of one call, per group, each with the number of rows that have it if rows can be taken back. */
 export class DistinctValues extends GroupStore<Value, number> {

@@ -1,5 +1,5 @@
 import type { Needs } from "../../plan/needs.ts";
-import type { NodeOfKind } from "../../plan/nodes.ts";
+import type { NodeOfKind, PlanNode } from "../../plan/nodes.ts";
 import type { Member } from "../../state/group.ts";
 import { GroupStore } from "../../state/group-store.ts";
 import { type KeyId, keyId } from "../../state/value-codec.ts";
@@ -7,6 +7,7 @@ import { type Row, type Value, valuesEqual } from "../../types/value.ts";
 import type { TaskContext } from "../task-context.ts";
 import { type Emit, hasNull, type Operator, type Wiring } from "../wiring.ts";
 import { Backlog, type PausableTake } from "./backlog.ts";
+import { type Event, EventRows } from "./event-rows.ts";
 import { JoinResults, joinKeyReader } from "./join-results.ts";
 import { Joiner, type Side } from "./joiner.ts";
 import { WindowExpiry } from "./window-expiry.ts";
@@ -15,14 +16,19 @@ import { WindowExpiry } from "./window-expiry.ts";
 type Kept = [row: Row, time: number, matches: number];
 const [ROW, MATCHES] = [0, 2] as const;
 
-/** How far a change had got when it paused: the last row of the other side that it met, and its matches until then. */
-type Progress = [reached: Row | null, matches: number];
+/** How far a change had got when it paused: the last row of the other side that it met, or the next run of its events, and its matches. */
+type Progress = [reached: Row | number | null, matches: number];
+
+const NO_IDENTITY: Row = [];
+
+const onlyAdds = (input: PlanNode): boolean => !(input.kind === "identify" ? input.input : input).isTable;
 
 /** One input's change to one row. */
 type Change = Readonly<{
   side: Side;
   joinKey: Row;
   id: KeyId;
+  segment: number;
   identity: Row;
   before: Row | null;
   after: Row | null;
@@ -34,12 +40,14 @@ type Change = Readonly<{
  *
  * Invariant: a row's `matches` is the number of pairs that it is in, so its padded result comes and goes without a
  * search. A change is stored only once it has met every row of the other side, so it can pause among them.
- * State: each side's rows, in one group for each join key.
+ * State: each side's rows, in one group for each join key, or in `EventRows` if they never change. Where windows
+ * expire, each has a segment.
  */
 export class Join implements Operator {
   private readonly context: TaskContext;
   private readonly joiner: Joiner;
   private readonly sides: GroupStore<Row, Kept>[];
+  private readonly events: (EventRows | undefined)[];
   private readonly backlog: Backlog;
   private readonly results: JoinResults;
   private readonly joinKeyOf: (key: Row) => Row;
@@ -61,12 +69,17 @@ export class Join implements Operator {
     this.isMark = node.type === "MARK";
     this.standsAlone = [this.isMark || this.joiner.isOuter[0], this.joiner.isOuter[1]];
     this.sides = [0, 1].map((side) => new GroupStore(this.context.state, wiring.store(node, "rows", side)));
+    this.events = [node.left, node.right].map((input, side) => {
+      if (!onlyAdds(input) || this.standsAlone[side] || this.isMark) return undefined;
+      const stores = [0, 1].map((index) => wiring.store(node, "runs", 2 * side + index));
+      return new EventRows(this.context.state, stores, wiring.layoutOf(node).reads[side].row);
+    });
     this.backlog = new Backlog(this.context, wiring.store(node, "backlog"), this.take);
     const { expiry } = node;
-    const expiresAtMs = (joinKey: Row): number => (expiry ? (joinKey[expiry.keyPart] as number) + expiry.afterMs : 0);
+    const expiresAtMs = ([bound]: Row): number => (bound as number) + (expiry?.afterMs ?? 0);
     this.expiry =
       expiry && new WindowExpiry((index) => wiring.store(node, "expiry", index), 2, expiresAtMs, this.forget, wiring);
-    for (const side of [0, 1]) wiring.connect(node, side, this.backlog.emitFor(side));
+    for (const side of [0, 1]) wiring.connectBytes(node, side, needs, this.backlog.emitFor(side));
   }
 
   advance(): void {
@@ -78,9 +91,8 @@ export class Join implements Operator {
   }
 
   /** If it has to pause, it sets the timer again. */
-  private readonly forget = (joinKey: Row): void => {
-    const id = keyId(joinKey);
-    if (!this.sides.every((side) => side.dropGroup(id))) this.expiry?.note(0, joinKey, 0, true);
+  private readonly forget = (window: Row): void => {
+    if (!this.sides.every((side) => side.dropSegment(window[0] as number))) this.expiry?.note(0, window, 0, true);
   };
 
   private readonly take: PausableTake = (input, key, _before, after, time, from) => {
@@ -91,17 +103,14 @@ export class Join implements Operator {
     if (!node.isTable && !after) this.context.drop("null-value", "a record with no value cannot be joined");
     else if (!node.isTable && !mayMatch) this.context.drop("null-key", "the join key is NULL");
     if (!mayMatch && !this.standsAlone[side]) return undefined;
-    const [id, store] = [keyId(joinKey), this.sides[side]];
-    const group = store.group(id);
-    // A stream's events are never retracted, so a number tells them apart.
-    const identity = node.isTable
-      ? node.identities[side].map((part) => key[part])
-      : [((group?.last()?.key[0] as number | undefined) ?? 0) + 1];
-    const member = node.isTable ? group?.get(identity) : undefined;
+    const [id, store, events] = [keyId(joinKey), this.sides[side], this.events[side]];
+    const segment = node.expiry === undefined ? 0 : Math.max(0, joinKey[node.expiry.keyPart] as number);
+    const identity = node.identities[side].length === 0 ? NO_IDENTITY : node.identities[side].map((part) => key[part]);
+    const member = events === undefined ? store.group(id, segment)?.get(identity) : undefined;
     const before = member?.value[ROW] ?? null;
     if (valuesEqual(before, after)) return undefined;
-    this.expiry?.note(side, joinKey, time, member === undefined);
-    const change: Change = { side, joinKey, id, identity, before, after, time };
+    this.expiry?.note(side, [segment], time, !store.hasSegment(segment));
+    const change: Change = { side, joinKey, id, segment, identity, before, after, time };
 
     const wasAlone = member !== undefined && (this.isMark || member.value[MATCHES] === 0);
     if (from === null && wasAlone && this.standsAlone[side]) this.emitAlone(change, member.value[MATCHES], false);
@@ -109,23 +118,27 @@ export class Join implements Operator {
     if (typeof matches === "number") {
       if (after && this.standsAlone[side] && (this.isMark || matches === 0)) this.emitAlone(change, matches, true);
       if (!after) store.delete(member as Member<Row, Kept>);
+      else if (events) events.add(joinKey, id, identity, after, time);
       else if (member) store.update(member, [after, time, matches]);
-      else store.add(id, identity, [after, time, matches]);
+      else store.add(id, identity, [after, time, matches], segment);
     }
     this.results.finish();
     return typeof matches === "number" ? undefined : (matches as Value);
   };
 
-  /** Gives the number of the new row's matches, or how far it got. */
+  /** This and the next give the number of the new row's matches, or how far it got. */
   private meetOthers(change: Change, from: Progress | null): number | Progress {
-    const { side, id } = change;
-    const others = this.sides[1 - side].group(id);
+    const { side, id, segment } = change;
+    const events = this.events[1 - side];
+    if (events !== undefined) return this.meetEvents(change, events, from);
+    const others = this.sides[1 - side].group(id, segment);
     // With no further condition, all that matters to a mark is whether the right side has any row. So it counts as one.
     if (this.isMark && !this.node.condition) {
       if (side === 0) return others?.first() ? 1 : 0;
       if (this.hasCompany(change)) return 0;
     }
-    let [reached, matches] = from ?? [null, 0];
+    let reached = from?.[0] ?? null;
+    let matches = from?.[1] ?? 0;
     for (let other = reached ? others?.above(reached) : others?.first(); other; other = others?.above(other.key)) {
       if (!this.context.state.pace.step()) return [reached, matches];
       if (this.meet(change, other)) matches++;
@@ -134,14 +147,26 @@ export class Join implements Operator {
     return matches;
   }
 
-  private hasCompany({ side, id, identity }: Change): boolean {
-    const group = this.sides[side].group(id);
+  private meetEvents(change: Change, others: EventRows, from: Progress | null): number | Progress {
+    const { pace } = this.context.state;
+    let matches = from?.[1] ?? 0;
+    for (let run = (from?.[0] as number | undefined) ?? 0; ; run++) {
+      const events = others.read(change.joinKey, change.id, run);
+      if (events === undefined) return matches;
+      if (!pace.step()) return [run, matches];
+      for (const event of events) if (this.meet(change, event)) matches++;
+      pace.spend(events.length - 1);
+    }
+  }
+
+  private hasCompany({ side, id, segment, identity }: Change): boolean {
+    const group = this.sides[side].group(id, segment);
     const first = group?.first();
     return first !== undefined && (!valuesEqual(first.key, identity) || group?.above(identity) !== undefined);
   }
 
   /** Emits what the change means for one row of the other side. Gives whether the two match now. */
-  private meet({ side, joinKey, identity, before, after, time }: Change, other: Member<Row, Kept>): boolean {
+  private meet({ side, joinKey, identity, before, after, time }: Change, other: Member<Row, Kept> | Event): boolean {
     const { joiner, results } = this;
     const [row, otherTime, former] = other.value;
     const was = before && (side === 0 ? joiner.match(before, row, joinKey) : joiner.match(row, before, joinKey));
@@ -150,7 +175,7 @@ export class Join implements Operator {
     const at = Math.max(time, otherTime);
     const matches = this.standsAlone[1 - side] ? former + (is ? 1 : 0) - (was ? 1 : 0) : former;
     const flips = (former === 0) !== (matches === 0);
-    if (matches !== former) this.sides[1 - side].update(other, [row, otherTime, matches]);
+    if (matches !== former) this.sides[1 - side].update(other as Member<Row, Kept>, [row, otherTime, matches]);
     const otherKey = flips ? results.keyOf(joinKey, (1 - side) as Side, other.key, null) : joinKey;
     if (this.isMark) {
       if (flips) results.emit(otherKey, joiner.marked(row, former > 0), joiner.marked(row, matches > 0), at);

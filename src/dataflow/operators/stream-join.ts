@@ -1,6 +1,5 @@
 import type { Needs } from "../../plan/needs.ts";
 import { defaultAllowanceMs, type NodeOfKind } from "../../plan/nodes.ts";
-import { inputNeeds } from "../../plan/traits.ts";
 import { Timers } from "../../state/timers.ts";
 import { keyId } from "../../state/value-codec.ts";
 import { Clock } from "../../time/clock.ts";
@@ -63,12 +62,7 @@ export class StreamJoin implements Operator {
       Math.min(this.timers.nextMs, this.rows[side].firstExpiryMs + this.retentionMs);
     this.clocks = [0, 1].map((side) => new Clock(context, wiring.store(node, "clock", side), () => dueAtMs(side)));
     this.backlog = new Backlog(context, wiring.store(node, "backlog"), this.take);
-    for (const [side, asked] of inputNeeds(node, needs).entries()) {
-      // The plan fixes which columns are kept. Whether text may stay in a record's bytes depends on the sink's format.
-      const kept = wiring.layoutOf(node).reads[side];
-      const row = kept.row.map((use, index) => (use !== "skip" && asked.row[index] === "span" ? "span" : use));
-      wiring.toEmit(side === 0 ? node.left : node.right, { ...kept, row }, this.backlog.emitFor(side));
-    }
+    for (const side of [0, 1]) wiring.connectBytes(node, side, needs, this.backlog.emitFor(side));
     closeWhenIdle(node, this.clocks, () => this.timers.nextMs, wiring);
   }
 

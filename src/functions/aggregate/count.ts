@@ -30,7 +30,11 @@ export const countDistinct = aggregateFunction({
   category: "AGGREGATE",
   summary: "Counts the different values that are not NULL, exactly. `COUNT(DISTINCT x)` is the same.",
   overloads: [
-    { parameters: [param("value", ANY)], returns: BIGINT, bind: () => ({ ofDistinct: (values) => values.size }) },
+    {
+      parameters: [param("value", ANY)],
+      returns: BIGINT,
+      bind: () => ({ ofDistinct: (values) => values.size, distinctFold: tally }),
+    },
   ],
   examples: [{ sql: "COUNT_DISTINCT(x)", over: ["1", "2", "1"], result: 2 }],
 });

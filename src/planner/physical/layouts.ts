@@ -49,27 +49,26 @@ function ifBound<Result>(bind: () => Result): Result | undefined {
 
 function accumulatorOf(
   call: CallExpr,
-  { input }: NodeOfKind<"aggregate">,
+  { input, grouping }: NodeOfKind<"aggregate">,
   context: FunctionContext,
 ): AccumulatorLayout {
   const body = ifBound(() => aggregateBody(call, context));
   if (!body) return "fold";
   if (input.isTable) return body.fold?.remove ? "fold" : body.ofDistinct ? "distinct" : "rows";
-  return body.appendOnlyFold ? "appendOnlyFold" : body.fold ? "fold" : "distinct";
+  if (body.appendOnlyFold || body.fold) return body.appendOnlyFold ? "appendOnlyFold" : "fold";
+  // Sessions merge, and a value that both have seen would count twice.
+  return body.distinctFold && grouping?.kind !== "session" ? "distinctFold" : "distinct";
 }
 
 function aggregateLayout(node: NodeOfKind<"aggregate">, options: LayoutOptions): Partial<NodeLayout> {
   const { grouping, calls, emit, input, dependsOnOrder } = node;
   const accumulators = calls.map(({ call }) => accumulatorOf(call, node, options));
   const overlaps = grouping?.kind === "time" ? grouping.sizeMs / grouping.advanceMs : 1;
-  const canMerge = !dependsOnOrder && !input.isTable && !accumulators.includes("distinct");
+  const canMerge = !dependsOnOrder && !input.isTable && !accumulators.some((layout) => layout.startsWith("distinct"));
   // ksqlDB adds up each window by itself, so the last digits of its sums of doubles may differ from those of panes.
   const isWorthIt = overlaps >= LEAST_OVERLAPS_FOR_PANES && emit !== "changes" && !hasQuirks(options.settings);
   return { accumulators, ...(canMerge && isWorthIt && Number.isInteger(overlaps) && { hasPanes: true }) };
 }
-
-const isTopOne = ({ isTable, numbersRows, limit, keyFrom, settles }: NodeOfKind<"over">): boolean =>
-  isTable && numbersRows === true && limit === 1 && !keyFrom && !settles;
 
 function hasSeveralWriters({ input, keepsPartition }: NodeOfKind<"exchange">): boolean {
   const isWide = (node: PlanNode): boolean => (node.kind === "scan" || node.kind === "exchange") && node.partitions > 1;
@@ -97,7 +96,6 @@ function layoutOf(node: NumberedNode, needs: Needs, meetsOthers: boolean, option
     reads: inputNeeds(node, needs),
     expiresAfterMs: settlesAfterMs(node),
     ...(node.kind === "aggregate" && aggregateLayout(node, options)),
-    ...(node.kind === "over" && isTopOne(node) && { isTopOne: true }),
     ...(node.kind === "foreignJoin" && node.condition && { marksUnmatched: true }),
     ...(node.kind === "streamJoin" && { segmentMs: segmentMsOf(node.within) }),
     ...(node.kind === "exchange" && orderOf(node, needs, meetsOthers, options)),

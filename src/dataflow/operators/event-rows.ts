@@ -1,0 +1,122 @@
+import { ByteReader } from "../../bytes/byte-reader.ts";
+import { ByteWriter } from "../../bytes/byte-writer.ts";
+import type { ColumnUse } from "../../formats/format.ts";
+import { EncodedArray } from "../../state/encoded-array.ts";
+import { DIRTY, type Entry } from "../../state/entry.ts";
+import { rowReader, rowWriter } from "../../state/row-codec.ts";
+import type { TaskState } from "../../state/task-state.ts";
+import { type KeyId, keyId, readValue, writeItems, writeValue } from "../../state/value-codec.ts";
+import { ValueStore } from "../../state/value-store.ts";
+import type { Row, Value } from "../../types/value.ts";
+
+/** Each commit writes a changed run whole, so one that has been committed takes further rows only while it is small. */
+const [MAX_RUN_BYTES, MAX_REOPENED_BYTES] = [4096, 384];
+
+/** So many of the small runs that were read last stay decoded, for a row that many events are matched with. */
+const DECODED_RUNS = 128;
+
+/** A guess at the memory that a row takes, which stands until the commit weighs its run. */
+const ROOM_PER_BYTE = 3;
+
+/** `key` is the event's identity. */
+export type Event = Readonly<{ key: Row; value: readonly [row: Row, time: number, matches: 0] }>;
+
+const CELLS_PER_EVENT = 3;
+
+/** Its number among the runs of its join key, and then each event's identity, row and time. */
+class Run extends EncodedArray {
+  number = 0;
+  decoded: Event[] | undefined = undefined;
+}
+
+/** One that comes from disk is a plain array until it is first used. */
+type Stored = Run | Value[];
+
+const NO_IDENTITY: Row = [];
+
+const [scratch, reader] = [new ByteWriter(), new ByteReader()];
+
+function runOf(cells: Value[]): Run {
+  const run = new Run();
+  scratch.length = 0;
+  writeItems(scratch, cells, cells.length);
+  run.append(scratch, cells.length);
+  run.number = cells[0] as number;
+  return run;
+}
+
+/**
+ * A side of a join whose rows never change: each join key's events in the order of their arrival.
+ *
+ * They are kept as bytes, in runs, since an entry costs more than a row. A key's last run is found by the key alone, and
+ * says how many full ones come before it, so neither adding nor reading needs a cursor.
+ */
+export class EventRows {
+  private readonly last: ValueStore<Stored>;
+  private readonly full: ValueStore<Stored>;
+  private readonly writeRow: (out: ByteWriter, row: Row) => void;
+  private readonly readRow: (reader: ByteReader) => Value;
+  private readonly recent: Run[] = [];
+  private reads = 0;
+
+  constructor(
+    private readonly state: TaskState,
+    [lastStore, fullStore]: readonly number[],
+    uses: readonly ColumnUse[],
+  ) {
+    this.last = new ValueStore(state, lastStore);
+    this.full = new ValueStore(state, fullStore);
+    this.writeRow = rowWriter(uses.map((use) => use !== "skip"));
+    this.readRow = rowReader(uses.length);
+  }
+
+  add(joinKey: Row, id: KeyId, identity: Row, row: Row, time: number): void {
+    const entry = this.last.entry(id);
+    let run = entry.value === undefined ? undefined : this.open(entry);
+    if (run !== undefined && run.length > (entry.flags & DIRTY ? MAX_RUN_BYTES : MAX_REOPENED_BYTES)) {
+      this.full.swap(keyId([...joinKey, run.number]), run);
+      run = runOf([run.number + 1]);
+    }
+    scratch.length = 0;
+    if (run === undefined) writeValue(scratch, 0);
+    writeValue(scratch, identity.length === 0 ? null : identity);
+    this.writeRow(scratch, row);
+    writeValue(scratch, time);
+    const cells = CELLS_PER_EVENT + (run === undefined ? 1 : 0);
+    run ??= new Run();
+    run.append(scratch, cells);
+    run.decoded = undefined;
+    this.last.set(entry, run);
+    this.state.dirtyBytes += ROOM_PER_BYTE * scratch.length;
+  }
+
+  /** The events of the key's run of this number, counted from 0. Undefined past the last. */
+  read(joinKey: Row, id: KeyId, number: number): readonly Event[] | undefined {
+    const entry = this.last.existing(id);
+    const last = entry && this.open(entry);
+    if (last === undefined || number > last.number) return undefined;
+    const run = number === last.number ? last : this.open(this.full.entry(keyId([...joinKey, number])));
+    return run.decoded ?? this.decode(run);
+  }
+
+  private open(entry: Entry<Stored>): Run {
+    if (Array.isArray(entry.value)) entry.value = runOf(entry.value);
+    return entry.value as Run;
+  }
+
+  private decode(run: Run): Event[] {
+    const events: Event[] = [];
+    reader.bytes = run.block.bytes;
+    reader.at = run.start;
+    for (readValue(reader); reader.at < run.end; ) {
+      const key = (readValue(reader) as Row | null) ?? NO_IDENTITY;
+      events.push({ key, value: [this.readRow(reader) as Row, readValue(reader) as number, 0] });
+    }
+    if (run.length > MAX_REOPENED_BYTES) return events;
+    const place = this.reads++ % DECODED_RUNS;
+    if (place < this.recent.length) this.recent[place].decoded = undefined;
+    this.recent[place] = run;
+    run.decoded = events;
+    return events;
+  }
+}
