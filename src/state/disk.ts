@@ -9,21 +9,28 @@ const FORMAT_VERSION = 2;
 /** Each thread that reads a file takes a slot, and LMDB's default allows 126. */
 const MAX_READERS = 1024;
 
-/** No caller's key starts with this byte. */
-const CHECKPOINT_KEY = Buffer.from([0xff]);
-
 const ZERO = Buffer.from([0]);
+
+/** The least key of all, which no caller has. At the other end, it would keep every entry from being appended. */
+const CHECKPOINT_KEY = ZERO;
+
+/** Callers' keys are from the first of these up to, but not including, the second. */
+const [LEAST_KEY, END_KEY] = [Buffer.from([0, 0]), Buffer.from([0xff])];
+
+const APPEND = { append: true };
 
 export type DiskEntry = Readonly<{ key: Buffer; value: Buffer }>;
 
 /** The least key above all that start with `prefix`. */
 export function after(prefix: Buffer): Buffer {
   const last = prefix.findLastIndex((byte) => byte !== 0xff);
-  if (last < 0) return CHECKPOINT_KEY;
+  if (last < 0) return END_KEY;
   const next = Buffer.from(prefix.subarray(0, last + 1));
   next[last]++;
   return next;
 }
+
+const lowerBound = (key: Buffer): Buffer => (key.length > 0 ? key : LEAST_KEY);
 
 /**
  * Sorted bytes in one LMDB file, with a checkpoint that says how much of the log they reflect.
@@ -36,6 +43,8 @@ export class Disk<Checkpoint> {
   private database: RootDatabase<Buffer, Buffer> | undefined;
   private readonly codec = new DiskCodec();
   private readonly runs = new Set<SortedRuns>();
+  /** Whether each key that this transaction has put was above all others. */
+  private isAppending = false;
   /** Every lookup reads the checkpoint, which changes far less often. */
   private lastRead: Readonly<{ text: string; checkpoint: Checkpoint | undefined }> | undefined;
 
@@ -88,12 +97,18 @@ export class Disk<Checkpoint> {
 
   /** The entries of `scan` downwards, from the last whose key starts with `from` or is below it. */
   scanBack(prefix: Buffer, from = prefix): Iterable<DiskEntry> {
-    const range = { start: after(from), end: prefix, reverse: true, exclusiveStart: true, inclusiveEnd: true };
+    const range = {
+      start: after(from),
+      end: lowerBound(prefix),
+      reverse: true,
+      exclusiveStart: true,
+      inclusiveEnd: true,
+    };
     return this.database?.getRange(range) ?? [];
   }
 
   count(prefix: Buffer): number {
-    return this.database?.getKeysCount({ start: prefix, end: after(prefix) }) ?? 0;
+    return this.database?.getKeysCount({ start: lowerBound(prefix), end: after(prefix) }) ?? 0;
   }
 
   /** Runs `change`, which is shown the old checkpoint and gives the new one, as one transaction. */
@@ -101,17 +116,27 @@ export class Disk<Checkpoint> {
     const database = this.open();
     database.transactionSync(() => {
       const previous = this.storedCheckpoint();
+      this.isAppending = true;
       const checkpoint = change(previous);
       if (checkpoint !== previous)
         database.putSync(CHECKPOINT_KEY, Buffer.from(JSON.stringify({ version: FORMAT_VERSION, checkpoint })));
     });
   }
 
-  /** Within `write`. A null value deletes the key. */
+  /**
+   * Within `write`. A null value deletes the key.
+   *
+   * Keys that are merely put in order leave each page half empty. Appended ones fill it, and need no search, so that is
+   * tried until LMDB refuses a key for not being the greatest.
+   */
   put(key: Buffer | ByteRange, value: Uint8Array | null): void {
-    // LMDB's types know nothing of what our codec takes.
-    if (value === null) this.open().removeSync(key as Buffer);
-    else this.open().putSync(key as Buffer, value as Buffer);
+    const database = this.open();
+    // LMDB's types know nothing of what our codec takes, nor that `putSync` says whether it did.
+    if (value === null) database.removeSync(key as Buffer);
+    else {
+      this.isAppending &&= Boolean(database.putSync(key as Buffer, value as Buffer, APPEND));
+      if (!this.isAppending) database.putSync(key as Buffer, value as Buffer);
+    }
   }
 
   /** A scratch file beside this one, which closes with it at the latest. */
@@ -148,7 +173,7 @@ export class Disk<Checkpoint> {
   }
 
   private range(from: Buffer, to: Buffer): Iterable<DiskEntry> {
-    return this.database?.getRange({ start: from.length > 0 ? from : ZERO, end: to }) ?? [];
+    return this.database?.getRange({ start: lowerBound(from), end: to }) ?? [];
   }
 
   private open(): RootDatabase<Buffer, Buffer> {

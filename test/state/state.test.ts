@@ -283,7 +283,11 @@ test("every one of thousands of segments is found and walked after it has left m
 });
 
 test("a batch leaves the last change to each key, whether or not it was spilled on the way", async () => {
-  const key = fc.uint8Array({ minLength: 1, maxLength: 5, max: 3 }).map((bytes) => Buffer.from(bytes));
+  const key = fc
+    .uint8Array({ minLength: 1, maxLength: 5, max: 3 })
+    .map((bytes) => Buffer.from(bytes))
+    // A single zero is the checkpoint's key.
+    .filter((bytes) => bytes.length > 1 || bytes[0] > 0);
   const valueBytes = fc.option(
     fc.oneof({ arbitrary: fc.nat(60), weight: 100 }, { arbitrary: fc.nat(100_000), weight: 1 }),
   );

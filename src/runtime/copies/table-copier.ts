@@ -1,3 +1,4 @@
+import { wordsOf } from "../../bytes/words.ts";
 import { RecordDecoder } from "../../dataflow/record-decoder.ts";
 import { KEYLESS_RECORD } from "../../dataflow/scan.ts";
 import { isStray } from "../../dataflow/stray-keys.ts";
@@ -9,6 +10,7 @@ import { LogError } from "../../log/log.ts";
 import type { RecordBatch } from "../../log/record-batch.ts";
 import { RecordCursor } from "../../log/record-cursor.ts";
 import { everyUse } from "../../plan/needs.ts";
+import { EntryPage } from "../../state/disk-codec.ts";
 import { WriteBatch } from "../../state/write-batch.ts";
 import { QUIRKS } from "../../types/quirks.ts";
 import type { Row } from "../../types/value.ts";
@@ -126,6 +128,7 @@ export class TableCopier implements Applier<CopyNotes> {
   private put(batch: RecordBatch, partition: number, writes: WriteBatch): void {
     const { decoder, record } = this;
     const { layout, hasQuirks } = this.spec;
+    const words = wordsOf(batch.records);
     record.partition = partition;
     for (record.open(batch); record.next(); ) {
       if (!decoder.read(record)) continue;
@@ -152,7 +155,7 @@ export class TableCopier implements Applier<CopyNotes> {
       const isKept = hasValue || isScattered;
       const windowEndMs = layout.window ? decoder.windowEnd : 0;
       const head = { windowEndMs, partition, time: decoder.time, isDeleted: !hasValue, isScattered };
-      if (isKept) writeRow(writes, head, batch, record);
+      if (isKept) writeRow(writes, head, record, words);
       else this.hasDeletedUnseen ||= this.follower.remaining > 0;
       writes.endChange(start, keyEnd, isKept);
       if (record.timestamp > this.latestMs) this.latestMs = record.timestamp;
@@ -169,11 +172,11 @@ export class TableCopier implements Applier<CopyNotes> {
 
   private truncate(truncation: Origin, pending: WriteBatch): void {
     const { decoder } = this;
-    const record = new RecordCursor();
+    const [record, page] = [new RecordCursor(), new EntryPage()];
     pending.writeTo(this.follower.disk);
     this.deleteRows((row) => {
       if (headOf(row).isDeleted) return false;
-      openRow(row, 0, record);
+      openRow(page.holdOnly(row), 0, record);
       return decoder.read(record) && isCutOff(decoder.originOf(record), truncation);
     });
     if (truncation[0] >= (this.notes.truncation?.[0] ?? 0)) this.notes = { ...this.notes, truncation };

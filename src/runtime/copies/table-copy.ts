@@ -9,10 +9,10 @@ import { ByteReader } from "../../bytes/byte-reader.ts";
 import { ByteWriter } from "../../bytes/byte-writer.ts";
 import type { Origin } from "../../formats/connect/debezium.ts";
 import type { RecordPlace } from "../../log/fetch-records.ts";
-import type { RecordBatch } from "../../log/record-batch.ts";
 import type { RecordCursor } from "../../log/record-cursor.ts";
 import type { Layout } from "../../plan/catalog.ts";
 import { Disk } from "../../state/disk.ts";
+import type { EntryPage } from "../../state/disk-codec.ts";
 import { shorten, writeOrdered } from "../../state/ordered-key.ts";
 import type { Row } from "../../types/value.ts";
 import type { Occurrence } from "../drops.ts";
@@ -82,14 +82,16 @@ export type RowHead = Readonly<{
   isScattered: boolean;
 }>;
 
-export function writeRow(out: ByteWriter, head: RowHead, batch: RecordBatch, record: RecordCursor): void {
+/** A row is its head and, unless it is deleted, its record's offset, key, value and headers. */
+export function writeRow(out: ByteWriter, head: RowHead, record: RecordCursor, words: DataView): void {
   out.varint(head.windowEndMs);
   out.varint(4 * head.partition + 2 * Number(head.isScattered) + Number(head.isDeleted));
-  out.varint(head.time - batch.baseTimestamp);
-  out.varint(batch.baseTimestamp);
-  out.varint(batch.baseOffset);
-  out.varint(batch.logAppendTime);
-  if (!head.isDeleted) out.copy(record.bytes, record.recordStart, record.recordEnd);
+  out.varint(head.time - record.timestamp);
+  out.double(record.timestamp);
+  if (head.isDeleted) return;
+  out.double(record.offset);
+  out.varint(record.keyEnd - record.keyStart);
+  out.copyFrom(words, record.keyStart, record.recordEnd);
 }
 
 export function windowEndOf(row: Buffer): number {
@@ -98,44 +100,37 @@ export function windowEndOf(row: Buffer): number {
 
 export function headOf(row: Buffer): RowHead {
   const reader = new ByteReader(row);
-  const [windowEndMs, flags, time] = [reader.varint(), reader.varint(), reader.varint() + reader.varint()];
+  const [windowEndMs, flags, time] = [reader.varint(), reader.varint(), reader.varint() + row.readDoubleBE(reader.at)];
   return { windowEndMs, partition: flags >> 2, time, isScattered: (flags & 2) !== 0, isDeleted: (flags & 1) !== 0 };
 }
 
-/** A row is a batch of one record. The cursor is done with the batch once it is on that, so one object serves all. */
-const rowBatch = {
-  records: Buffer.alloc(0) as Buffer,
-  count: 1,
-  baseOffset: Number.NaN,
-  firstOffset: 0,
-  nextOffset: 0,
-  baseTimestamp: Number.NaN,
-  logAppendTime: Number.NaN,
-};
-
 /**
- * Puts `cursor` on the record of the row at `start`. Gives false instead for a window that ended before `horizonMs`,
- * and with `isTidy`, for a row that was written after the copy turned out to be scattered.
+ * Puts `cursor` on the record of the page's row `index`, which is not deleted. Gives false instead for a window that ended
+ * before `horizonMs`, and with `isTidy`, for a row that was written after the copy turned out to be scattered.
  */
 export function openRow(
-  bytes: Buffer,
-  start: number,
+  page: EntryPage,
+  index: number,
   cursor: RecordCursor,
   horizonMs = Number.NEGATIVE_INFINITY,
   isTidy = false,
 ): boolean {
-  cursor.bytes = bytes;
-  cursor.at = start;
+  if (cursor.bytes !== page.bytes) cursor.bytes = page.bytes;
+  cursor.at = page.valueStart(index);
   const windowEndMs = cursor.varint();
   const flags = cursor.varint();
   if (windowEndMs < horizonMs || (isTidy && (flags & 2) !== 0)) return false;
   cursor.partition = flags >> 2;
   cursor.varint();
-  rowBatch.records = bytes;
-  rowBatch.baseTimestamp = cursor.varint();
-  rowBatch.baseOffset = cursor.varint();
-  rowBatch.logAppendTime = cursor.varint();
-  const recordStart = cursor.at;
-  cursor.open(rowBatch).recordEnd = recordStart;
-  return cursor.next();
+  cursor.timestamp = page.words.getFloat64(cursor.at);
+  cursor.offset = page.words.getFloat64(cursor.at + 8);
+  cursor.at += 16;
+  const keyLength = cursor.varint();
+  cursor.keyStart = cursor.at;
+  cursor.keyEnd = cursor.at += keyLength;
+  const valueLength = cursor.varint();
+  cursor.valueStart = cursor.at;
+  cursor.valueEnd = cursor.headersStart = cursor.at + valueLength;
+  cursor.recordEnd = page.valueEnd(index);
+  return true;
 }

@@ -72,13 +72,7 @@ function* latestOfEachKey(entries: Iterable<DiskEntry>): Generator<Buffer> {
 
 /** Gives each row that is there as a page of its own. */
 function* asPages(rows: Iterable<Buffer | undefined>, page: EntryPage): Generator<EntryPage> {
-  for (const row of rows) {
-    if (row === undefined) continue;
-    page.clear();
-    page.add(row, 0, 0);
-    page.add(row, 0, row.length);
-    yield page;
-  }
+  for (const row of rows) if (row !== undefined) yield page.holdOnly(row);
 }
 
 function* rowsOf(disk: CopyDisk, keys: readonly Row[]): Generator<Buffer | undefined> {
@@ -120,7 +114,7 @@ export class SnapshotFeed extends Feed {
     this.hasRecord = false;
     while (!this.hasRecord && !this.hasEnded) {
       if (this.taken < page.count)
-        this.hasRecord = openRow(page.bytes, page.valueStart(this.taken++), this.cursor, this.horizonMs, this.isTidy);
+        this.hasRecord = openRow(page, this.taken++, this.cursor, this.horizonMs, this.isTidy);
       else {
         this.hasEnded = this.pages.next().done === true;
         this.taken = 0;
