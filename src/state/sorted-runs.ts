@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { closeSync, mkdirSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ByteWriter } from "../bytes/byte-writer.ts";
-import { wordsOf } from "../bytes/words.ts";
+import { WordCache, wordsOf } from "../bytes/words.ts";
 import { compareBytes } from "./key-sort.ts";
 
 /** Stands for the end of the value, in a change that deletes its key. */
@@ -26,7 +26,7 @@ class RunReader implements Changes {
   keyStart = 0;
   keyEnd = 0;
   valueEnd = 0;
-  private words = wordsOf(this.bytes);
+  words = wordsOf(this.bytes);
   /** The part of `bytes` that is read from the file and not yet passed. */
   private at = 0;
   private filled = 0;
@@ -71,8 +71,20 @@ class RunReader implements Changes {
   }
 }
 
+/** The keys that meet in a merge are close, and share most of their bytes, so those are passed four at a time. */
+function compareKeys(left: RunReader, right: RunReader): number {
+  const lastWord = Math.min(left.keyEnd - left.keyStart, right.keyEnd - right.keyStart) - 4;
+  let at = 0;
+  for (; at <= lastWord; at += 4) {
+    const first = left.words.getUint32(left.keyStart + at);
+    const second = right.words.getUint32(right.keyStart + at);
+    if (first !== second) return first < second ? -1 : 1;
+  }
+  return compareBytes(left.bytes, left.keyStart + at, left.keyEnd, right.bytes, right.keyStart + at, right.keyEnd);
+}
+
 function comesFirst(left: RunReader, right: RunReader): boolean {
-  const order = compareBytes(left.bytes, left.keyStart, left.keyEnd, right.bytes, right.keyStart, right.keyEnd);
+  const order = compareKeys(left, right);
   return order === 0 ? left.age < right.age : order < 0;
 }
 
@@ -96,12 +108,10 @@ class Merge implements Changes {
       const run = this.takeLeast(this.current?.next() ? this.current : heap.pop());
       this.current = run;
       if (run === undefined) return false;
-      const rival = heap.length > 0 ? heap[0] : undefined;
-      const { bytes, keyStart, keyEnd } = run;
-      if (rival && compareBytes(bytes, keyStart, keyEnd, rival.bytes, rival.keyStart, rival.keyEnd) === 0) continue;
-      this.bytes = bytes;
-      this.keyStart = keyStart;
-      this.keyEnd = keyEnd;
+      if (heap.length > 0 && compareKeys(run, heap[0]) === 0) continue;
+      this.bytes = run.bytes;
+      this.keyStart = run.keyStart;
+      this.keyEnd = run.keyEnd;
       this.valueEnd = run.valueEnd;
       return true;
     }
@@ -147,12 +157,13 @@ export class SortedRuns {
 
   add(changes: Changes): void {
     const out = new ByteWriter(2 * WRITE_BYTES);
+    const words = new WordCache();
     let end = this.bounds[this.count];
     for (let hasMore = changes.next(); hasMore; ) {
       const { bytes, keyStart, keyEnd, valueEnd } = changes;
       out.int32(keyEnd - keyStart);
       out.int32(valueEnd === DELETED ? DELETED : valueEnd - keyEnd);
-      out.copy(bytes, keyStart, Math.max(keyEnd, valueEnd));
+      out.copyFrom(words.of(bytes), keyStart, Math.max(keyEnd, valueEnd));
       hasMore = changes.next();
       if (hasMore && out.length < WRITE_BYTES) continue;
       writeFileSync(this.file, out.view());

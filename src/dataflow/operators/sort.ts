@@ -1,7 +1,8 @@
 import { ByteReader } from "../../bytes/byte-reader.ts";
 import type { Needs } from "../../plan/needs.ts";
-import type { NodeOfKind, SortKey } from "../../plan/nodes.ts";
+import { keyWidth, type NodeOfKind, type SortKey } from "../../plan/nodes.ts";
 import { writeOrdered } from "../../state/ordered-key.ts";
+import { rowReader, rowWriter } from "../../state/row-codec.ts";
 import type { Changes } from "../../state/sorted-runs.ts";
 import type { TaskState } from "../../state/task-state.ts";
 import { readValue, writeValue } from "../../state/value-codec.ts";
@@ -51,6 +52,8 @@ function writeSortKey(out: WriteBatch, row: Row, by: readonly SortKey[]): void {
 export class Sort implements Operator {
   private readonly state: TaskState;
   private readonly reader = new ByteReader();
+  private readonly readRow: ReturnType<typeof rowReader>;
+  private readonly readKey: ReturnType<typeof rowReader>;
   private rows = new WriteBatch();
   /** The rows in memory: how many, and what they count for in the budget. */
   private held = 0;
@@ -64,12 +67,16 @@ export class Sort implements Operator {
 
   constructor(
     node: NodeOfKind<"sort">,
-    _needs: Needs,
+    needs: Needs,
     private readonly emit: Emit,
     wiring: Wiring,
   ) {
     const order = rowOrder(node.by);
     this.state = wiring.context.state;
+    const writeRow = rowWriter(node.columns.map(() => true));
+    const writeKey = rowWriter(needs.key.map((use) => use !== "skip"));
+    this.readRow = rowReader(node.columns.length);
+    this.readKey = rowReader(keyWidth(node));
     this.toSkip = node.offset ?? 0;
     this.remaining = this.toSkip + (node.limit ?? Number.POSITIVE_INFINITY);
     wiring.connect(node, 0, (key, _before, row, time) => {
@@ -79,8 +86,8 @@ export class Sort implements Operator {
       writeSortKey(rows, row, node.by);
       rows.int64(this.arrived++);
       const keyEnd = rows.length;
-      writeValue(rows, row);
-      writeValue(rows, key);
+      writeRow(rows, row);
+      writeKey(rows, key);
       writeValue(rows, time);
       rows.endChange(start, keyEnd, true);
       this.account(this.held + 1);
@@ -103,7 +110,7 @@ export class Sort implements Operator {
       if (!this.sorted.next()) break;
       if (this.toSkip-- > 0) continue;
       const row = this.rowOf(this.sorted);
-      this.emit(readValue(reader) as Row, null, row, readValue(reader) as number);
+      this.emit(this.readKey(reader) as Row, null, row, readValue(reader) as number);
     }
     this.remaining = 0;
     this.rows.discard();
@@ -115,7 +122,7 @@ export class Sort implements Operator {
   private rowOf({ bytes, keyEnd }: Changes): Row {
     this.reader.bytes = bytes;
     this.reader.at = keyEnd;
-    return readValue(this.reader) as Row;
+    return this.readRow(this.reader) as Row;
   }
 
   private keepBest(): void {

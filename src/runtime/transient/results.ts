@@ -6,7 +6,7 @@ import type { TaskContext } from "../../dataflow/task-context.ts";
 import { needsAll } from "../../plan/needs.ts";
 import type { TransientPlan } from "../../planner/logical/transient.ts";
 import { transientLayout } from "../../planner/physical/physical-plan.ts";
-import { readValue, writeValue } from "../../state/value-codec.ts";
+import { readValue, writeItems } from "../../state/value-codec.ts";
 import type { Row, Value } from "../../types/value.ts";
 
 /** A tombstone says that a table's row is gone. Only its key columns and window bounds have values. */
@@ -37,14 +37,32 @@ export function compileTransient(
 
 /** Rows cross between threads in our own encoding, which is quicker than a structured clone and keeps Buffers Buffers. */
 export function packRow(out: ByteWriter, { values, isTombstone }: ResultRow): void {
-  writeValue(out, values);
-  writeValue(out, isTombstone);
+  out.unsignedVarint(2 * values.length + Number(isTombstone));
+  writeItems(out, values, values.length);
 }
 
+class UnpackedRow implements ResultRow {
+  constructor(
+    readonly values: Row,
+    readonly isTombstone: boolean,
+  ) {}
+}
+
+/**
+ * No row is made by a literal. V8 judges a literal by its first few hundred objects, and if a collection finds those
+ * alive, as the rows of one reply are, it puts all later ones in the old generation.
+ */
 export function unpackRows(packed: Uint8Array): ResultRow[] {
   const reader = new ByteReader(Buffer.from(packed.buffer, packed.byteOffset, packed.length));
   const rows: ResultRow[] = [];
-  while (reader.at < packed.length)
-    rows.push({ values: readValue(reader) as Row, isTombstone: readValue(reader) === true });
+  let blank: Value[] = [];
+  while (reader.at < packed.length) {
+    const head = reader.unsignedVarint();
+    const width = head >> 1;
+    if (blank.length !== width) blank = Array.from({ length: width }, () => null);
+    const values = blank.slice();
+    for (let index = 0; index < width; index++) values[index] = readValue(reader);
+    rows.push(new UnpackedRow(values, (head & 1) === 1));
+  }
   return rows;
 }
