@@ -3,6 +3,7 @@
  * One pattern checks a whole run, so the loop that then rewrites its bytes can trust them.
  */
 import { ByteWriter } from "../bytes/byte-writer.ts";
+import { firstFlagged, flagBytes } from "../bytes/words.ts";
 import type { Field } from "../types/sql-type.ts";
 import type { CsvHeader } from "./csv-header.ts";
 import { plainPattern } from "./plain-values.ts";
@@ -33,6 +34,14 @@ function memberOf(text: string): Member {
   };
 }
 
+const EACH_BYTE = 0x01010101;
+
+/** The lowest flag marks the first separator, line ending or backslash of a little-endian word. */
+function flagStop(word: number, separators: number): number {
+  const controls = (word - (RETURN + 1) * EACH_BYTE) & ~word & 0x80808080;
+  return controls | flagBytes(word, separators) | flagBytes(word, BACKSLASH * EACH_BYTE);
+}
+
 function formOf(field: Field | undefined): Form {
   const kind = field?.type.kind;
   if (kind === "TIMESTAMP") return "time";
@@ -47,6 +56,7 @@ export class PlainCsv {
   private readonly separator: number;
   /** At most what names and punctuation add to a row. */
   private readonly extraBytes: number;
+  private readonly run = new ByteWriter();
   private readonly out = new ByteWriter();
 
   private constructor(header: CsvHeader, fields: readonly (Field | undefined)[], options: ReadOptions) {
@@ -84,18 +94,23 @@ export class PlainCsv {
     const pattern = this.patterns[Number(hasFractions)];
     pattern.lastIndex = start;
     if (!pattern.test(text)) return undefined;
-    const bytes = Buffer.from(text.slice(start, pattern.lastIndex));
-    this.out.length = 0;
+    const { run } = this;
+    run.length = this.out.length = 0;
+    run.utf8(text.slice(start, pattern.lastIndex));
+    // Cells are read and written in whole words, and so up to three bytes past their end.
+    run.reserve(3);
     let count = 0;
-    for (let at = 0; at < bytes.length; count++) at = this.writeRow(bytes, at);
+    for (let at = 0; at < run.length; count++) at = this.writeRow(at);
     return { line, count, bytes: this.out.view(), end: pattern.lastIndex };
   }
 
   /** Gives the start of the next line. */
-  private writeRow(bytes: Buffer, start: number): number {
-    const { forms, members, separator, out } = this;
+  private writeRow(start: number): number {
+    const { forms, members, separator, run, out } = this;
+    const { bytes, words: runWords } = run;
+    const separators = Math.imul(separator, EACH_BYTE);
     // Escaping at most doubles a cell.
-    const json = out.reserve(2 * (bytes.length - start) + this.extraBytes);
+    const json = out.reserve(2 * (run.length - start) + this.extraBytes);
     const jsonWords = out.words;
     let at = start;
     let to = out.length;
@@ -118,9 +133,17 @@ export class PlainCsv {
         }
         at++;
       } else {
-        for (; byte !== separator && byte > RETURN; byte = bytes[++at]) {
-          json[to++] = byte;
-          if (byte === BACKSLASH) json[to++] = byte;
+        for (;;) {
+          const word = runWords.getInt32(at, true);
+          const stops = flagStop(word, separators);
+          const length = stops === 0 ? 4 : firstFlagged(stops);
+          jsonWords.setInt32(to, word, true);
+          at += length;
+          to += length;
+          if (stops === 0) continue;
+          if (bytes[at] !== BACKSLASH) break;
+          json[to++] = BACKSLASH;
+          json[to++] = bytes[at++];
         }
       }
       if (isText) json[to++] = QUOTE;
