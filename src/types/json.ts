@@ -114,10 +114,18 @@ export function parseLeadingJson(text: string): Json {
   return new JsonParser(text).value(0);
 }
 
+/** Testing this costs far less than a call of `JSON.stringify`. */
+const NEEDS_NO_ESCAPE = /^[ !#-[\]-\ud7ff]*$/;
+
+export function jsonString(text: string): string {
+  return NEEDS_NO_ESCAPE.test(text) ? `"${text}"` : JSON.stringify(text);
+}
+
 /** Compact text. */
 export function jsonText(json: Json): string {
+  if (typeof json === "string") return jsonString(json);
   if (json instanceof JsonNumber) return json.text;
   if (Array.isArray(json)) return `[${json.map(jsonText).join(",")}]`;
   if (!(json instanceof Map)) return JSON.stringify(json);
-  return `{${Array.from(json, ([name, member]) => `${JSON.stringify(name)}:${jsonText(member)}`).join(",")}}`;
+  return `{${Array.from(json, ([name, member]) => `${jsonString(name)}:${jsonText(member)}`).join(",")}}`;
 }

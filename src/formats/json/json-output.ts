@@ -3,6 +3,7 @@ import type { TextSpan } from "../../bytes/text-span.ts";
 import { writeDouble } from "../plain-numbers.ts";
 
 const QUOTE = 0x22;
+const BACKSLASH = 0x5c;
 /** Past this length the runtime's own routines beat a loop. */
 const LONG_TEXT = 256;
 
@@ -22,19 +23,20 @@ function writeSpan(out: ByteWriter, span: TextSpan): void {
 /** A JSON string, with the upper-case hexadecimal digits that Java's writers use. */
 export function quoted(text: string): string {
   const json = JSON.stringify(text);
-  if (json.length === text.length + 2) return json;
+  if (json.length === text.length + 2 || !json.includes("\\u")) return json;
   return json.replace(/\\(?:u(....)|.)/g, (sequence, hex?: string) => (hex ? `\\u${hex.toUpperCase()}` : sequence));
 }
 
-/** Writes short ASCII text that needs no escape, and says whether `text` was that. */
+/** Writes short ASCII text that has no control character, and says whether `text` was that. */
 function writePlainText(out: ByteWriter, text: string): boolean {
   if (text.length > LONG_TEXT) return false;
-  const bytes = out.reserve(text.length + 2);
+  const bytes = out.reserve(2 * text.length + 2);
   let at = out.length;
   bytes[at++] = QUOTE;
   for (let index = 0; index < text.length; index++) {
     const unit = text.charCodeAt(index);
-    if (unit < 0x20 || unit >= 0x80 || unit === QUOTE || unit === 0x5c) return false;
+    if (unit < 0x20 || unit >= 0x80) return false;
+    if (unit === QUOTE || unit === BACKSLASH) bytes[at++] = BACKSLASH;
     bytes[at++] = unit;
   }
   bytes[at++] = QUOTE;

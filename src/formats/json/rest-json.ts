@@ -1,6 +1,6 @@
 import { decimalText, fitDecimal, parseDecimal } from "../../types/decimal.ts";
 import { doubleText } from "../../types/double.ts";
-import { type Json, JsonNumber, jsonText } from "../../types/json.ts";
+import { type Json, JsonNumber, jsonString, jsonText } from "../../types/json.ts";
 import type { SqlType } from "../../types/sql-type.ts";
 import {
   dateText,
@@ -24,9 +24,6 @@ const TIME_TYPES = {
 /** With this request header, a TIME keeps the milliseconds that ksqlDB drops. ksqlDB ignores it. */
 export const EXACT_TIMES_HEADER = "freshet-exact-times";
 
-/** Testing this costs far less than a call of `JSON.stringify`. */
-const NEEDS_NO_ESCAPE = /^[ !#-[\]-\ud7ff]*$/;
-
 type Place = "plain" | "exact" | "struct";
 
 /** Inside a STRUCT, ksqlDB gives time types as numbers and drops a decimal's trailing zeros; its clients expect that. */
@@ -35,7 +32,7 @@ function render(value: Value, type: SqlType, place: Place): string {
   if (value === null) return "null";
   switch (type.kind) {
     case "STRING":
-      return NEEDS_NO_ESCAPE.test(value as string) ? `"${value}"` : JSON.stringify(value);
+      return jsonString(value as string);
     case "DOUBLE":
       return Number.isFinite(value) ? doubleText(value as number) : `"${value}"`;
     case "DECIMAL": {
