@@ -83,3 +83,20 @@ test("reads back what it wrote, in any zone", () => {
     { seed: 1 },
   );
 });
+
+test("a pattern that has just written a close time writes what a new one does", () => {
+  const patterns = [..."GuyYQMLwWFDdgEecaHkKhmsSnANzOXxZ", "VV", "d[ m]", "pph", "'at'"];
+  const zones = fc.constantFrom(...["UTC", "GMT", "Europe/Oslo", "Australia/Lord_Howe", "+00:00:07"].map(zoneOf));
+  const steps = fc.array(fc.tuple(fc.constantFrom(0, 1, -1, 999, 59_000, 1_800_000, 43_200_000), zones));
+  // Just before 1970, and before the clocks go back in Oslo and on Lord Howe Island.
+  const starts = fc.constantFrom(-1, Date.parse("2024-10-27T00:59:59.999Z"), Date.parse("2024-04-06T14:59:59.999Z"));
+  const property = fc.property(fc.constantFrom(...patterns), starts, steps, (pattern, startMs, steps) => {
+    const used = new DatePattern(pattern);
+    let epochMs = startMs;
+    for (const [stepMs, zone] of steps) {
+      epochMs += stepMs;
+      expect(used.formatTimestamp(epochMs, zone)).toBe(new DatePattern(pattern).formatTimestamp(epochMs, zone));
+    }
+  });
+  fc.assert(property, { seed: 4, numRuns: 2000 });
+});

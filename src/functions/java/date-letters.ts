@@ -43,6 +43,19 @@ const month = numberOrName(FIELDS.month, MONTHS);
 const quarter = numberOrName(FIELDS.quarter, QUARTERS, ["Q1", "Q2", "Q3", "Q4"]);
 const weekday = numberOrName(FIELDS.dayOfWeek, WEEKDAYS);
 
+const HOUR_MS = 3_600_000;
+
+/** How long the text of a time's letter stays the same, where that is over a millisecond. */
+export const TIME_UNITS_MS: Readonly<Record<string, number | undefined>> = {
+  a: HOUR_MS,
+  H: HOUR_MS,
+  k: HOUR_MS,
+  K: HOUR_MS,
+  h: HOUR_MS,
+  m: 60_000,
+  s: 1000,
+};
+
 export const LETTERS: Readonly<Record<string, Letter | undefined>> = {
   G: named(FIELDS.era, ["Before Christ", "Anno Domini"], ["BC", "AD"]),
   u: year(FIELDS.year),

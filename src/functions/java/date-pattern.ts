@@ -4,7 +4,7 @@ import { ValueError } from "../../types/value.ts";
 import { memoize } from "../memoize.ts";
 import { type Element, literal, type Moment, optional, sequence, spacePadded } from "./date-elements.ts";
 import { NEEDS_DATE, NEEDS_TIME, NEEDS_ZONE } from "./date-fields.ts";
-import { LETTERS } from "./date-letters.ts";
+import { LETTERS, TIME_UNITS_MS } from "./date-letters.ts";
 import { ParsedDate } from "./parsed-date.ts";
 import { type Zone, zoneOf } from "./zone.ts";
 
@@ -25,18 +25,23 @@ function letterElement(run: string, paddedWidth: number): Element {
   return paddedWidth > 0 ? spacePadded(element, paddedWidth) : element;
 }
 
-function compile(pattern: string): Element {
+/** `unitMs` is the finest unit of local time that the pattern shows. */
+function compile(pattern: string): Readonly<{ root: Element; unitMs: number }> {
   if (pattern.length > MAX_DATE_PATTERN_LENGTH) throw badPattern(`it is longer than ${MAX_DATE_PATTERN_LENGTH}`);
   const enclosing: Element[][] = [];
   let elements: Element[] = [];
+  let unitMs = DAY_MS;
   const closeSection = (): void => {
     const outer = enclosing.pop();
     if (outer === undefined) throw badPattern("a ] has no [");
     elements = [...outer, optional(sequence(elements))];
   };
   for (const [token, padding, run, , quoted] of pattern.matchAll(TOKEN)) {
-    if (run !== undefined) elements.push(letterElement(run, padding.length));
-    else if (quoted !== undefined) elements.push(literal(quoted.replaceAll("''", "'") || "'"));
+    if (run !== undefined) {
+      const element = letterElement(run, padding.length);
+      elements.push(element);
+      if (element.needs !== NEEDS_DATE) unitMs = Math.min(unitMs, TIME_UNITS_MS[run[0]] ?? 1);
+    } else if (quoted !== undefined) elements.push(literal(quoted.replaceAll("''", "'") || "'"));
     else if (token === "[") enclosing.push(elements.splice(0));
     else if (token === "]") closeSection();
     else if (token === "'") throw badPattern("a quote is not closed");
@@ -44,24 +49,35 @@ function compile(pattern: string): Element {
     else elements.push(literal(token));
   }
   while (enclosing.length > 0) closeSection();
-  return sequence(elements);
+  return { root: sequence(elements), unitMs };
 }
 
 const UTC = zoneOf("UTC");
 
 export class DatePattern {
   private readonly root: Element;
+  private readonly unitMs: number;
   private readonly parsed = new ParsedDate();
+  /** The last timestamp that was written. Those of a stream are close to each other, so most have the same text. */
+  private readonly last = { units: Number.NaN, offsetMs: 0, zone: UTC, text: "" };
 
   constructor(pattern: string) {
-    this.root = compile(pattern);
+    ({ root: this.root, unitMs: this.unitMs } = compile(pattern));
   }
 
   formatTimestamp(epochMs: number, zone: Zone = UTC): string {
-    const localMs = epochMs + zone.offsetMsAt(epochMs);
+    const { last } = this;
+    const offsetMs = zone.offsetMsAt(epochMs);
+    const localMs = epochMs + offsetMs;
+    const units = Math.floor(localMs / this.unitMs);
+    if (units === last.units && offsetMs === last.offsetMs && zone === last.zone) return last.text;
     const epochDay = Math.floor(localMs / DAY_MS);
     const has = NEEDS_DATE | NEEDS_TIME | NEEDS_ZONE;
-    return this.format({ has, epochDay, dayMs: localMs - epochDay * DAY_MS, epochMs, zone });
+    last.text = this.format({ has, epochDay, dayMs: localMs - epochDay * DAY_MS, epochMs, zone });
+    last.units = units;
+    last.offsetMs = offsetMs;
+    last.zone = zone;
+    return last.text;
   }
 
   formatDate(epochDay: number): string {
