@@ -25,6 +25,16 @@ export function addIntegers(left: Integer, right: Integer): Integer {
   return integer(BigInt(left) + BigInt(right));
 }
 
+/** Multiplies whole numbers of any size. */
+export function multiplyIntegers(left: Integer, right: Integer): Integer {
+  if (typeof left === "number" && typeof right === "number") {
+    // Adding zero turns -0 into 0.
+    const product = left * right + 0;
+    if (Math.abs(product) <= Number.MAX_SAFE_INTEGER) return product;
+  }
+  return integer(BigInt(left) * BigInt(right));
+}
+
 /** ksqlDB's type for a DECIMAL result. It holds every result, so DECIMAL arithmetic never overflows. */
 export function decimalResultType(operator: Operator, left: DecimalType, right: DecimalType): DecimalType {
   const scale = Math.max(left.scale, right.scale);
@@ -51,7 +61,7 @@ function nonZero(divisor: Integer): bigint {
 const UNBOUNDED: Readonly<Record<Operator, ExactOperation>> = {
   "+": addIntegers,
   "-": (left, right) => addIntegers(left, -right),
-  "*": (left, right) => integer(BigInt(left) * BigInt(right)),
+  "*": multiplyIntegers,
   "/": (left, right) => integer(BigInt(left) / nonZero(right)),
   "%": (left, right) => integer(BigInt(left) % nonZero(right)),
 };

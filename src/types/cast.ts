@@ -1,6 +1,6 @@
 import { decimalRangeCheck, divideHalfUp, inRange, scalingUp } from "./arithmetic.ts";
 import { asDecimal, wholeDigits } from "./common-type.ts";
-import { decimalToDouble, fitDecimal, MAX_DECIMAL_DIGITS, parseDecimal, rescale } from "./decimal.ts";
+import { decimalToDouble, doubleToDecimal, fitDecimal, MAX_DECIMAL_DIGITS, parseDecimal, rescale } from "./decimal.ts";
 import { parseDouble } from "./double.ts";
 import { type DecimalType, isNumeric, type MapType, type SqlType, type StructType, sameType } from "./sql-type.ts";
 import { DAY_MS, parseDate, parseTime, parseTimestamp } from "./time.ts";
@@ -84,7 +84,7 @@ function fromNumber(from: SqlType, to: SqlType): TypedCaster | undefined {
       return (unscaled: Integer) => inRange(rescale(unscaled, scale, 0, "down"), to.kind);
     case "DECIMAL":
       if (from.kind !== "DOUBLE") return decimalConversion(asDecimal(from), to);
-      return (value: number) => fitDecimal(parseDecimal(String(finite(value))), to, "half-up");
+      return (value: number) => doubleToDecimal(finite(value), to);
     default:
       return undefined;
   }

@@ -10,6 +10,9 @@ export type Rounding = "exact" | "half-up" | "down" | "floor" | "ceiling";
 /** Far beyond any DOUBLE, and small enough that a hostile exponent costs nothing. */
 export const MAX_DECIMAL_DIGITS = 1000;
 
+/** 10^0 to 10^15. Every whole number below the last is safe, and `**` is a slow call. */
+const SAFE_POWERS = Array.from({ length: 16 }, (_, digits) => Number(`1e${digits}`));
+
 const DECIMAL_TEXT = /^([+-]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d+))?$/;
 
 /** Reads `12.50` or `1e-3` exactly; the scale is never negative. */
@@ -47,8 +50,8 @@ export function divideRounded(dividend: bigint, divisor: bigint, rounding: Round
 export function rescale(unscaled: Integer, fromScale: number, toScale: number, rounding: Rounding): Integer {
   if (toScale < fromScale)
     return integer(divideRounded(BigInt(unscaled), 10n ** BigInt(fromScale - toScale), rounding));
-  if (typeof unscaled === "number" && toScale - fromScale < 16) {
-    const widened = unscaled * 10 ** (toScale - fromScale);
+  if (typeof unscaled === "number" && toScale - fromScale < SAFE_POWERS.length) {
+    const widened = unscaled * SAFE_POWERS[toScale - fromScale];
     if (Number.isSafeInteger(widened)) return widened;
   }
   return integer(BigInt(unscaled) * 10n ** BigInt(toScale - fromScale));
@@ -61,8 +64,20 @@ export function digitCount(unscaled: Integer): number {
 /** The number as a value of `type`. Throws if its whole part does not fit. */
 export function fitDecimal(number: ScaledInteger, type: DecimalType, rounding: Rounding): Integer {
   const unscaled = rescale(number.unscaled, number.scale, type.scale, rounding);
+  const sureLimit = SAFE_POWERS[Math.min(type.precision, SAFE_POWERS.length - 1)];
+  if (typeof unscaled === "number" && Math.abs(unscaled) < sureLimit) return unscaled;
   if (digitCount(unscaled) <= type.precision) return unscaled;
   throw new ValueError(`the number does not fit DECIMAL(${type.precision}, ${type.scale})`);
+}
+
+/** Rounds the digits that a finite double prints as, so that 1.005 gives 1.01 although it is stored as a little less. */
+export function doubleToDecimal(value: number, type: DecimalType): Integer {
+  const { scale } = type;
+  const scaled = scale < SAFE_POWERS.length ? value * SAFE_POWERS[scale] : Number.NaN;
+  const nearest = Math.round(scaled) + 0;
+  // At this size the product is within 0.001 of those digits, so they matter only close to a tie.
+  const isSure = Math.abs(scaled) < 1e11 && Math.abs(scaled - nearest) < 0.499;
+  return fitDecimal(isSure ? { unscaled: nearest, scale } : parseDecimal(String(value)), type, "half-up");
 }
 
 /** Plain text with every digit of the scale and no exponent. */
@@ -73,5 +88,7 @@ export function decimalText(unscaled: Integer, scale: number): string {
 }
 
 export function decimalToDouble(unscaled: Integer, scale: number): number {
-  return typeof unscaled === "number" && scale < 16 ? unscaled / 10 ** scale : Number(decimalText(unscaled, scale));
+  return typeof unscaled === "number" && scale < SAFE_POWERS.length
+    ? unscaled / SAFE_POWERS[scale]
+    : Number(decimalText(unscaled, scale));
 }

@@ -1,3 +1,4 @@
+import { addIntegers, multiplyIntegers } from "../../types/arithmetic.ts";
 import { type Integer, integer } from "../../types/value.ts";
 import type { Fold } from "../declare.ts";
 
@@ -7,18 +8,22 @@ export type Exact = [digits: Integer, exponent: number];
 export function exactOf(value: number): Exact {
   let [digits, exponent] = [value, 0];
   for (; !Number.isInteger(digits); exponent -= 16) digits *= 2 ** 16;
-  return [integer(BigInt(digits)), exponent];
+  return [Number.isSafeInteger(digits) ? digits + 0 : BigInt(digits), exponent];
 }
 
 export function times(left: Exact, right: Exact): Exact {
-  return [integer(BigInt(left[0]) * BigInt(right[0])), left[1] + right[1]];
+  return [multiplyIntegers(left[0], right[0]), left[1] + right[1]];
+}
+
+function aligned([digits, own]: Exact, exponent: number): Integer {
+  return own === exponent ? digits : integer(BigInt(digits) << BigInt(own - exponent));
 }
 
 /** `left` + `sign` × `right`. */
 export function plus(left: Exact, right: Exact, sign: 1 | -1): Exact {
   const exponent = Math.min(left[1], right[1]);
-  const aligned = (part: Exact): bigint => BigInt(part[0]) << BigInt(part[1] - exponent);
-  return [integer(aligned(left) + BigInt(sign) * aligned(right)), exponent];
+  const term = aligned(right, exponent);
+  return [addIntegers(aligned(left, exponent), sign > 0 ? term : -term), exponent];
 }
 
 /** The quotient as a DOUBLE; NaN if the divisor is zero. */
