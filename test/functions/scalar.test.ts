@@ -86,3 +86,12 @@ test.each(["ROUND", "TRUNC"])("%s of a DOUBLE agrees with that of the DECIMAL it
     { seed: 1, numRuns: 2000 },
   );
 });
+
+test("REPLACE replaces from left to right, in short texts and long ones", () => {
+  const word = (maxLength: number) => fc.string({ unit: fc.constantFrom("a", "b", "$"), maxLength, size: "max" });
+  const property = fc.property(word(400), word(2), word(3), (text, search, replacement) => {
+    const expected = text.replaceAll(search, () => replacement);
+    expect(evaluateSql(`REPLACE('${text}', '${search}', '${replacement}')`)).toMatchObject({ json: `"${expected}"` });
+  });
+  fc.assert(property, { seed: 2 });
+});

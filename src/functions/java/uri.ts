@@ -48,5 +48,6 @@ export function parseUri(text: string): Uri {
 
 /** Decodes `%` escapes as UTF-8; bytes that are not UTF-8 become U+FFFD. */
 export function percentDecode(text: string): string {
+  if (!text.includes("%")) return text;
   return text.replace(/(?:%[\da-f]{2})+/gi, (escapes) => Buffer.from(escapes.replaceAll("%", ""), "hex").toString());
 }

@@ -65,18 +65,30 @@ export const trim = scalarFunction({
   examples: [{ sql: "TRIM('  ox bow ')", result: "ox bow" }],
 });
 
+/** Splitting and joining are calls into the runtime, which cost more than a loop over a text of up to this length. */
+const SHORT_TEXT = 256;
+
+function replaced(text: string, search: string, replacement: string): string {
+  if (search === "" || text.length > SHORT_TEXT) {
+    const parts = search === "" ? ["", ...text, ""] : text.split(search);
+    checkBuiltLength((parts.length - 1) * (replacement.length - search.length));
+    return parts.join(replacement);
+  }
+  let result = "";
+  let copiedTo = 0;
+  for (let at = text.indexOf(search); at >= 0; at = text.indexOf(search, copiedTo)) {
+    result += text.slice(copiedTo, at) + replacement;
+    copiedTo = at + search.length;
+    checkBuiltLength(result.length - copiedTo);
+  }
+  return result + text.slice(copiedTo);
+}
+
 export const replace = scalarFunction({
   name: "REPLACE",
   category: "STRING",
   summary: "Replaces every occurrence of `search`. Neither argument is a pattern.",
-  overloads: [
-    overload([TEXT, param("search", STRING), param("replacement", STRING)], STRING, (text, search, replacement) => {
-      if (!text.includes(search)) return text;
-      const parts = search === "" ? ["", ...text, ""] : text.split(search);
-      checkBuiltLength((parts.length - 1) * (replacement.length - search.length));
-      return parts.join(replacement);
-    }),
-  ],
+  overloads: [overload([TEXT, param("search", STRING), param("replacement", STRING)], STRING, replaced)],
   examples: [
     { sql: "REPLACE('1.2.3', '.', '$&')", result: "1$&2$&3" },
     { sql: "REPLACE('ab', '', '-')", result: "-a-b-" },
