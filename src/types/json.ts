@@ -21,29 +21,66 @@ export function invalidJson(cause: string, position: number): ValueError {
 
 export const TOO_DEEP = `it nests more than ${MAX_JSON_DEPTH} levels deep`;
 
+const [QUOTE, BACKSLASH, COMMA, COLON, LETTER_A] = [0x22, 0x5c, 0x2c, 0x3a, 0x61];
+const [OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5d, 0x7b, 0x7d];
+const END = -1;
+
+/** An array or object that has begun. `name` is that of the member which is being read. */
+type Open = { readonly items: Json[] | Map<string, Json>; readonly close: number; name: string; readonly outer?: Open };
+
 class JsonParser {
   private at = 0;
 
   constructor(private readonly text: string) {}
 
   document(): Json {
-    const json = this.value(0);
-    if (this.peek() !== "") throw invalidJson("expected the end of the text", this.at);
+    const json = this.value();
+    if (this.peek() !== END) throw invalidJson("expected the end of the text", this.at);
     return json;
   }
 
-  /** Skips white space and gives the next character, or "" at the end. */
-  private peek(): string {
-    for (; ; this.at++) {
-      const next = this.text.charAt(this.at);
-      if (next !== " " && next !== "\n" && next !== "\r" && next !== "\t") return next;
+  /** A loop, because V8 inlines a recursive parser into itself, and then spends most of a second on compiling it. */
+  value(): Json {
+    let open: Open | undefined;
+    for (let depth = 0; ; ) {
+      if (open?.close === CLOSE_OBJECT) open.name = this.name();
+      const first = this.peek();
+      let json: Json;
+      if (first === OPEN_ARRAY || first === OPEN_OBJECT) {
+        if (depth >= MAX_JSON_DEPTH) throw invalidJson(TOO_DEEP, this.at);
+        this.at++;
+        const close = first === OPEN_ARRAY ? CLOSE_ARRAY : CLOSE_OBJECT;
+        json = first === OPEN_ARRAY ? [] : new Map();
+        if (this.peek() !== close) {
+          open = { items: json, close, name: "", outer: open };
+          depth++;
+          continue;
+        }
+        this.at++;
+      } else json = this.scalar(first);
+      for (; open && !this.add(open, json); open = open.outer, depth--) json = open.items;
+      if (!open) return json;
     }
   }
 
-  private accept(character: string): boolean {
-    if (this.peek() !== character) return false;
+  /** Adds an item, passes what follows it, and says whether that was a comma. */
+  private add({ items, close, name }: Open, item: Json): boolean {
+    if (Array.isArray(items)) items.push(item);
+    else items.set(name, item);
+    const next = this.peek();
+    if (next !== COMMA && next !== close)
+      throw invalidJson(`expected a comma or ${String.fromCharCode(close)}`, this.at);
     this.at++;
-    return true;
+    return next === COMMA;
+  }
+
+  /** Skips white space and gives the next character's code. */
+  private peek(): number {
+    for (const { text } = this; this.at < text.length; this.at++) {
+      const next = text.charCodeAt(this.at);
+      if (next !== 0x20 && next !== 0x0a && next !== 0x0d && next !== 0x09) return next;
+    }
+    return END;
   }
 
   private token(pattern: RegExp, expected: string): string {
@@ -54,53 +91,37 @@ class JsonParser {
     return this.text.slice(start, this.at);
   }
 
-  value(depth: number): Json {
-    const first = this.peek();
-    if (first === '"') return this.string();
-    if (first === "[" || first === "{") {
-      if (depth >= MAX_JSON_DEPTH) throw invalidJson(TOO_DEEP, this.at);
-      this.at++;
-      return first === "[" ? this.array(depth + 1) : this.object(depth + 1);
-    }
-    if (first < "a") return new JsonNumber(this.token(NUMBER, "a value"));
+  private scalar(first: number): Json {
+    if (first === QUOTE) return this.string();
+    if (first < LETTER_A) return new JsonNumber(this.token(NUMBER, "a value"));
     const word = this.token(WORD, "a value");
     return word === "null" ? null : word === "true";
   }
 
+  /** Passes the colon too. */
+  private name(): string {
+    if (this.peek() !== QUOTE) throw invalidJson("expected a field name", this.at);
+    const name = this.string();
+    if (this.peek() !== COLON) throw invalidJson("expected a colon", this.at);
+    this.at++;
+    return name;
+  }
+
   private string(): string {
+    const { text } = this;
     const start = this.at++;
     let escaped = false;
-    for (let unit = this.text.charCodeAt(this.at); unit !== 0x22; unit = this.text.charCodeAt(this.at)) {
-      if (unit === 0x5c) {
+    for (;;) {
+      const unit = text.charCodeAt(this.at);
+      if (unit === QUOTE) break;
+      if (unit === BACKSLASH) {
         this.token(ESCAPE, "a valid escape");
         escaped = true;
       } else if (unit >= 0x20) this.at++;
       else throw invalidJson("expected a closing quote", this.at);
     }
     this.at++;
-    return escaped ? JSON.parse(this.text.slice(start, this.at)) : this.text.slice(start + 1, this.at - 1);
-  }
-
-  private array(depth: number): Json[] {
-    const items: Json[] = [];
-    if (this.accept("]")) return items;
-    do items.push(this.value(depth));
-    while (this.accept(","));
-    if (!this.accept("]")) throw invalidJson("expected a comma or ]", this.at);
-    return items;
-  }
-
-  private object(depth: number): Map<string, Json> {
-    const members = new Map<string, Json>();
-    if (this.accept("}")) return members;
-    do {
-      if (this.peek() !== '"') throw invalidJson("expected a field name", this.at);
-      const name = this.string();
-      if (!this.accept(":")) throw invalidJson("expected a colon", this.at);
-      members.set(name, this.value(depth));
-    } while (this.accept(","));
-    if (!this.accept("}")) throw invalidJson("expected a comma or }", this.at);
-    return members;
+    return escaped ? JSON.parse(text.slice(start, this.at)) : text.slice(start + 1, this.at - 1);
   }
 }
 
@@ -111,7 +132,7 @@ export function parseJson(text: string): Json {
 
 /** Reads the value that a text starts with, and ignores whatever follows it. */
 export function parseLeadingJson(text: string): Json {
-  return new JsonParser(text).value(0);
+  return new JsonParser(text).value();
 }
 
 /** Testing this costs far less than a call of `JSON.stringify`. */
