@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 
 const FLAGS = [
@@ -15,12 +16,18 @@ const FLAGS = [
 const GROWTH_PERCENT = { within: 100, beyond: 20 };
 const CHECK_EVERY_MS = 500;
 
+/** Resident memory. Only Linux tells it apart from mapped files, such as state's, which the kernel can take back. */
+function ownBytes(): number {
+  if (process.platform !== "linux") return process.memoryUsage.rss();
+  return 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))?.[1]);
+}
+
 /** Flags hold for the whole process, so only `freshet server` sets them, and never the library. */
 export function tuneV8(budgetBytes: number): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   let percent = 0;
   const boundGarbage = (): void => {
-    const wanted = process.memoryUsage.rss() < budgetBytes ? GROWTH_PERCENT.within : GROWTH_PERCENT.beyond;
+    const wanted = ownBytes() < budgetBytes ? GROWTH_PERCENT.within : GROWTH_PERCENT.beyond;
     if (wanted !== percent) setFlagsFromString(`--heap-growing-percent=${wanted}`);
     percent = wanted;
   };

@@ -31,7 +31,7 @@ export class GroupStore<K extends Value, V extends Storable> extends SegmentedSt
   group(id: KeyId, segmentNumber = 0): Group<K, V> | undefined {
     const segment = this.findSegment(segmentNumber);
     if (!segment) return undefined;
-    const cached = segment.get(id);
+    const cached = segment.cached.get(id);
     if (cached !== undefined || !segment.mayBeOnDisk(id)) return cached;
     const group = this.addGroup(segment, id);
     const sizes = this.sizes.get(segment);
@@ -86,7 +86,7 @@ export class GroupStore<K extends Value, V extends Storable> extends SegmentedSt
     group?.forget(deleted as Member<K, V>);
     if (!group?.isWhole || group.cached.size > 0 || !(isAllSaved || segment.isComplete)) return;
     this.release(segment, group, false);
-    segment.cached.delete(deleted.id);
+    segment.cached.delete(group);
   }
 
   protected clear(segment: Segment<Group<K, V>>, id: KeyId, visit?: (entry: Entry<V>) => void): boolean {
@@ -103,7 +103,7 @@ export class GroupStore<K extends Value, V extends Storable> extends SegmentedSt
 
   private addGroup(segment: Segment<Group<K, V>>, id: KeyId): Group<K, V> {
     const group = new Group<K, V>(this, segment, id);
-    segment.cached.set(id, group);
+    segment.cached.add(group);
     this.state.cachedBytes += GROUP_BYTES + heapBytes(id);
     return group;
   }

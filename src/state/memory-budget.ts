@@ -4,6 +4,13 @@ import type { TaskState } from "./task-state.ts";
 const [SHARE_AFTER_EVICTION, TOLERANCE] = [0.6, 0.15];
 
 /**
+ * Much state is written once and hardly read again, as a join's old rows are, and caching it only gives the collector
+ * more to visit. So once state has outgrown the budget, the cache falls back to this size. It then doubles, up to the
+ * budget, whenever it has had to read back more than this share of what it evicted.
+ */
+const [SMALL_CACHE_BYTES, MANY_RELOADS] = [64 << 20, 0.1];
+
+/**
  * The heap that the tasks of one thread may fill with cached state.
  *
  * Only saved state can be evicted, and only a task's driver can save it. So whoever finds the budget exceeded wakes the
@@ -12,12 +19,19 @@ const [SHARE_AFTER_EVICTION, TOLERANCE] = [0.6, 0.15];
 export class MemoryBudget {
   /** With the function that wakes each one's driver. */
   private readonly states = new Map<TaskState, () => void>();
+  /** What the cache may hold for now. */
+  private targetBytes: number;
+  /** Since the cache was last full. Undefined until it first is. */
+  private evictedBytes: number | undefined = undefined;
+  private hadRoom = true;
 
   /** What counts against a budget counts against its `parent` too. */
   constructor(
     readonly limitBytes: number,
     private readonly parent?: MemoryBudget,
-  ) {}
+  ) {
+    this.targetBytes = limitBytes;
+  }
 
   get usedBytes(): number {
     let total = 0;
@@ -26,12 +40,12 @@ export class MemoryBudget {
   }
 
   get isExceeded(): boolean {
-    return this.usedBytes > this.limitBytes || this.parent?.isExceeded === true;
+    return this.usedBytes > this.targetBytes || this.parent?.isExceeded === true;
   }
 
   /** While the budget is exceeded, some task holds at least this much. */
   get fairShare(): number {
-    return Math.min(this.limitBytes / this.states.size, this.parent?.fairShare ?? Number.POSITIVE_INFINITY);
+    return Math.min(this.targetBytes / this.states.size, this.parent?.fairShare ?? Number.POSITIVE_INFINITY);
   }
 
   add(state: TaskState, wake: () => void): void {
@@ -50,9 +64,11 @@ export class MemoryBudget {
    */
   trim(): void {
     this.parent?.trim();
-    const { usedBytes, limitBytes } = this;
-    if (usedBytes <= limitBytes) return;
-    let excess = usedBytes - limitBytes * SHARE_AFTER_EVICTION;
+    const { usedBytes } = this;
+    if (usedBytes > this.targetBytes && this.hadRoom) this.resize();
+    this.hadRoom = usedBytes <= this.targetBytes;
+    if (this.hadRoom) return;
+    let excess = usedBytes - this.targetBytes * SHARE_AFTER_EVICTION;
     const states = [...this.states.keys()].sort((left, right) => right.cachedBytes - left.cachedBytes);
     for (const share of [excess / usedBytes, 1]) {
       for (const state of states) {
@@ -60,9 +76,23 @@ export class MemoryBudget {
         state.evict(share, () => before - state.cachedBytes >= excess);
         excess -= before - state.cachedBytes;
       }
-      if (excess < limitBytes * TOLERANCE) break;
+      if (excess < this.targetBytes * TOLERANCE) break;
     }
-    if (this.usedBytes > this.limitBytes)
+    this.evictedBytes = (this.evictedBytes ?? 0) + usedBytes - this.usedBytes;
+    if (this.usedBytes > this.targetBytes)
       for (const [state, wake] of this.states) if (state.hasUnsaved || state.isDirty) wake();
+  }
+
+  /** Call each time that the cache has filled up again. */
+  private resize(): void {
+    let loadedBytes = 0;
+    for (const state of this.states.keys()) {
+      loadedBytes += state.loadedBytes;
+      state.loadedBytes = 0;
+    }
+    const { evictedBytes, targetBytes, limitBytes } = this;
+    if (evictedBytes === undefined) this.targetBytes = Math.min(limitBytes, SMALL_CACHE_BYTES);
+    else if (loadedBytes > MANY_RELOADS * evictedBytes) this.targetBytes = Math.min(limitBytes, 2 * targetBytes);
+    this.evictedBytes = 0;
   }
 }

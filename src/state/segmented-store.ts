@@ -1,6 +1,7 @@
 import type { Value } from "../types/value.ts";
 import { Entry, type Home, LOGGED, ON_DISK } from "./entry.ts";
 import { IdFilter } from "./id-filter.ts";
+import { hashOf, IdTable } from "./id-table.ts";
 import { SortedMap } from "./sorted-map.ts";
 import { diskKey, loadValue, placeOf, segmentOf } from "./stored-form.ts";
 import type { Evictable, TaskState } from "./task-state.ts";
@@ -16,9 +17,11 @@ const MAX_FILTER_BYTES = 10 << 20;
 
 const NONE = Number.POSITIVE_INFINITY;
 
+type Identified = Readonly<{ id: KeyId }>;
+
 /** A slice of a store that expires as a whole, such as one window. A store that never expires uses only segment 0. */
-export class Segment<Cached> implements Home {
-  readonly cached = new Map<KeyId, Cached>();
+export class Segment<Cached extends Identified> implements Home {
+  cached = new IdTable<Cached>();
   /** The segment that was used next, last time. */
   followedBy: Segment<Cached> | undefined = undefined;
   /** Whether it was dropped or evicted. */
@@ -36,14 +39,9 @@ export class Segment<Cached> implements Home {
     public isComplete: boolean,
   ) {}
 
-  /** V8 inlines a `Map`'s search only for a key that it knows to be a small whole number. */
-  get(id: KeyId): Cached | undefined {
-    return typeof id === "number" && (id | 0) === id ? this.cached.get(id | 0) : this.cached.get(id);
-  }
-
   /** For an id that is not cached. Most of those are new, and reading the disk costs many times more than this. */
   mayBeOnDisk(id: KeyId): boolean {
-    return !this.isComplete && (this.evicted === undefined || this.evicted.mayHave(id));
+    return !this.isComplete && (this.evicted === undefined || this.evicted.mayHave(hashOf(id)));
   }
 
   forget(deleted: Entry, isAllSaved: boolean): void {
@@ -56,7 +54,7 @@ export class Segment<Cached> implements Home {
  *
  * Invariant: an id is evicted only when all the task's changes are saved, so a miss can trust the disk.
  */
-export abstract class SegmentedStore<Cached, V extends Storable> implements Evictable {
+export abstract class SegmentedStore<Cached extends Identified, V extends Storable> implements Evictable {
   /** The lowest segment's number, and one that none is above; infinite if there is none. Only this class sets them. */
   firstSegment = NONE;
   lastSegment = Number.NEGATIVE_INFINITY;
@@ -96,8 +94,8 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
     this.firstSegment = this.ordered.first()?.key ?? NONE;
     if (this.unlistedFrom <= this.firstSegment && this.unlistedFrom < NONE) this.listNext();
     if (this.unlistedFrom === NONE) this.lastSegment = this.ordered.last()?.key ?? Number.NEGATIVE_INFINITY;
-    for (const cached of segment.cached.values()) this.release(segment, cached, false);
-    segment.cached.clear();
+    for (const cached of segment.cached.all()) this.release(segment, cached, false);
+    segment.cached = new IdTable();
     return true;
   }
 
@@ -117,12 +115,8 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
     const segments = this.ordered.all();
     let left = Math.floor(share * segments.reduce((sum, { cached }) => sum + cached.size, 0));
     for (const [rank, segment] of segments.entries()) {
-      for (const [id, cached] of segment.cached) {
-        if (left-- === 0 || isEnough()) return;
-        this.release(segment, cached, true);
-        segment.cached.delete(id);
-        this.noteEvicted(segment, id);
-      }
+      this.evictFrom(segment, () => left-- > 0 && !isEnough());
+      if (segment.cached.size > 0 || (left <= 0 && share < 1) || isEnough()) return;
       if (share === 1) this.dropFilter(segment);
       if (rank < KEPT_SEGMENTS || segment.dropping) continue;
       this.removeSegment(segment);
@@ -137,6 +131,7 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
     entry.flags = LOGGED | ON_DISK;
     entry.bytes = entry.weigh();
     this.state.cachedBytes += entry.bytes;
+    this.state.loadedBytes += entry.bytes;
     return entry;
   }
 
@@ -162,15 +157,20 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
     return this.findSegment(number) ?? this.addSegment(number, true);
   }
 
-  private noteEvicted(segment: Segment<Cached>, id: KeyId): void {
-    if (segment.isComplete) segment.evicted = new IdFilter();
+  private evictFrom(segment: Segment<Cached>, wantsMore: () => boolean): void {
+    const filter = segment.isComplete ? new IdFilter() : segment.evicted;
+    const [formerBytes, formerSize] = [filter?.bytes ?? 0, segment.cached.size];
+    const takes = (cached: Cached): boolean => {
+      if (!wantsMore()) return false;
+      this.release(segment, cached, true);
+      return true;
+    };
+    segment.cached.deleteOldest(takes, (hash) => filter?.add(hash));
+    if (segment.cached.size === formerSize) return;
     segment.isComplete = false;
-    const { evicted } = segment;
-    if (evicted === undefined) return;
-    this.state.cachedBytes -= evicted.bytes;
-    evicted.add(id);
-    this.state.cachedBytes += evicted.bytes;
-    if (evicted.bytes > MAX_FILTER_BYTES) this.dropFilter(segment);
+    segment.evicted = filter;
+    this.state.cachedBytes += (filter?.bytes ?? 0) - formerBytes;
+    if (filter && filter.bytes > MAX_FILTER_BYTES) this.dropFilter(segment);
   }
 
   private dropFilter(segment: Segment<Cached>): void {
@@ -180,7 +180,7 @@ export abstract class SegmentedStore<Cached, V extends Storable> implements Evic
 
   /** The cached ids in the order of their arrival, then those on disk. An id may come twice. */
   private *idsOf(segment: Segment<Cached>): Generator<KeyId> {
-    yield* segment.cached.keys();
+    yield* segment.cached.all().map(({ id }) => id);
     const prefix = Buffer.from(diskKey(this.store, segment.key));
     for (let from: Buffer | undefined = prefix; from && !segment.isComplete; ) {
       const ids = new Set<KeyId>();

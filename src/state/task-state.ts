@@ -36,6 +36,8 @@ export class TaskState<Checkpoint = unknown> {
   cachedBytes = 0;
   /** A guess at what the changes since then have added. */
   dirtyBytes = 0;
+  /** What has been read back from the disk, since the budget last looked. */
+  loadedBytes = 0;
   /** The most that one entry has weighed. An entry is cached whole or not at all. */
   largestBytes = 0;
   readonly stores: Evictable[] = [];

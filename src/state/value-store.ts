@@ -21,7 +21,7 @@ export class ValueStore<V extends Storable> extends SegmentedStore<Entry<V>, V> 
     let entry = this.find(segment, id);
     if (entry === undefined) {
       entry = new Entry<V>(segment, id, undefined, undefined);
-      segment.cached.set(id, entry);
+      segment.cached.add(entry);
     }
     return entry;
   }
@@ -41,8 +41,7 @@ export class ValueStore<V extends Storable> extends SegmentedStore<Entry<V>, V> 
   }
 
   forget(deleted: Entry): void {
-    const { cached } = deleted.segment as Segment<Entry<V>>;
-    if (cached.get(deleted.id) === deleted) cached.delete(deleted.id);
+    (deleted.segment as Segment<Entry>).cached.delete(deleted);
   }
 
   protected clear(segment: Segment<Entry<V>>, id: KeyId, visit?: (entry: Entry<V>) => void): boolean {
@@ -59,12 +58,12 @@ export class ValueStore<V extends Storable> extends SegmentedStore<Entry<V>, V> 
   }
 
   private find(segment: Segment<Entry<V>>, id: KeyId): Entry<V> | undefined {
-    const cached = segment.get(id);
+    const cached = segment.cached.get(id);
     if (cached !== undefined || !segment.mayBeOnDisk(id)) return cached;
     const bytes = this.state.disk.get(diskKey(segment.store, segment.key, id));
     if (!bytes) return undefined;
     const entry = this.load(segment, id, undefined, bytes);
-    segment.cached.set(id, entry);
+    segment.cached.add(entry);
     return entry;
   }
 }
