@@ -12,8 +12,16 @@ const FLAGS = [
   "--no-parallel-scavenge",
 ];
 
-/** How far a heap may grow between collections, while the process is within its budget and once it is not. */
-const GROWTH_PERCENT = { within: 100, beyond: 20 };
+/**
+ * From Node.js 24, V8 has a middle tier whose code is nearly good enough. Staying there ten times as long lets the top
+ * tier see the rare branches first, and skip functions that their callers will inline.
+ */
+const TIERING_FLAGS = Number.parseInt(process.versions.node, 10) >= 24 ? ["--invocation-count-for-turbofan=30000"] : [];
+
+/** How far a heap may grow between collections: by what is left of the budget, within these bounds. */
+const [LEAST_GROWTH_PERCENT, MOST_GROWTH_PERCENT] = [20, 100];
+/** What the process takes with empty heaps, which is on top of the budget. */
+const BASE_BYTES = 100 << 20;
 const CHECK_EVERY_MS = 500;
 
 /** Resident memory. Only Linux tells it apart from mapped files, such as state's, which the kernel can take back. */
@@ -24,10 +32,12 @@ function ownBytes(): number {
 
 /** Flags hold for the whole process, so only `freshet server` sets them, and never the library. */
 export function tuneV8(budgetBytes: number): void {
-  for (const flag of FLAGS) setFlagsFromString(flag);
+  for (const flag of [...FLAGS, ...TIERING_FLAGS]) setFlagsFromString(flag);
   let percent = 0;
   const boundGarbage = (): void => {
-    const wanted = ownBytes() < budgetBytes ? GROWTH_PERCENT.within : GROWTH_PERCENT.beyond;
+    const usedBytes = Math.max(1, ownBytes() - BASE_BYTES);
+    const room = 10 * Math.floor((10 * (budgetBytes - usedBytes)) / usedBytes);
+    const wanted = Math.max(LEAST_GROWTH_PERCENT, Math.min(MOST_GROWTH_PERCENT, room));
     if (wanted !== percent) setFlagsFromString(`--heap-growing-percent=${wanted}`);
     percent = wanted;
   };

@@ -6,35 +6,61 @@ const BLOCK_BYTES = 16 * 1024;
 let shared = new ByteWriter(0);
 let sharedUsed = BLOCK_BYTES;
 
-/** An array that is held as the bytes of its items, and is stored as any other. The collector has nothing in it to visit. */
+/**
+ * An array that is held as the bytes of its items, and is stored as any other. The collector has nothing in it to visit.
+ *
+ * It grows in its task's arena, with room to spare, and its commit moves it to a block, with none. So an array that gets
+ * a second `append` must be the value of a changed entry.
+ */
 export class EncodedArray {
   block = shared;
   start = 0;
   length = 0;
-  room = 0;
   count = 0;
+  /** What it has taken of blocks. A place that it has left may be kept by its neighbors. */
+  takenBytes = 0;
+  /** Of its place in the arena; 0 if it is in a block. */
+  private room = 0;
 
   get end(): number {
     return this.start + this.length;
   }
 
-  /** `items` holds `count` values, end to end. Most arrays get no second call, so the first takes no spare room. */
-  append(items: ByteWriter, count: number): void {
+  /** `items` holds `count` values, end to end. Most arrays get no second call, so the first goes straight to a block. */
+  append(items: ByteWriter, count: number, arena: ByteWriter): void {
     const length = this.length + items.length;
-    if (length > this.room) this.moveTo(this.length === 0 ? length : 3 * length);
+    if (this.length === 0) this.moveToBlock(length);
+    else if (length > this.room) {
+      this.room = 3 * length;
+      arena.reserve(this.room);
+      this.moveTo(arena, arena.length);
+      arena.length += this.room;
+    }
     copyWords(items.words, 0, items.length, this.block.words, this.end);
     this.length = length;
     this.count += count;
   }
 
-  private moveTo(room: number): void {
-    const { block, start, length } = this;
-    const isLarge = room > BLOCK_BYTES / 4;
-    if (!isLarge && sharedUsed + room > BLOCK_BYTES) [shared, sharedUsed] = [new ByteWriter(BLOCK_BYTES), 0];
-    this.block = isLarge ? new ByteWriter(room) : shared;
-    this.start = isLarge ? 0 : sharedUsed;
-    this.room = room;
-    if (!isLarge) sharedUsed += room;
-    copyWords(block.words, start, length, this.block.words, this.start);
+  /** Call before the arena is emptied. */
+  settle(): void {
+    if (this.room > 0) this.moveToBlock(this.length);
+    this.room = 0;
+  }
+
+  private moveToBlock(size: number): void {
+    this.takenBytes += size;
+    if (size > BLOCK_BYTES / 2) {
+      this.moveTo(new ByteWriter(size), 0);
+      return;
+    }
+    if (sharedUsed + size > BLOCK_BYTES) [shared, sharedUsed] = [new ByteWriter(BLOCK_BYTES), 0];
+    this.moveTo(shared, sharedUsed);
+    sharedUsed += size;
+  }
+
+  private moveTo(block: ByteWriter, start: number): void {
+    copyWords(this.block.words, this.start, this.length, block.words, start);
+    this.block = block;
+    this.start = start;
   }
 }

@@ -22,8 +22,8 @@ function nestedBytes(value: Value[] | Map<Value, Value> | Buffer | EncodedArray)
     for (let index = 0; index < value.length; index++) bytes += heapBytes(value[index]);
     return bytes + ARRAY_HEADERS + SLOT * value.length;
   }
-  // Small buffers share a block, which stays until the last of them goes.
-  if (value instanceof EncodedArray) return 2 * (ARRAY_HEADERS + value.room);
+  // A block has a rest that nothing fitted into, and stays until the last of its arrays goes.
+  if (value instanceof EncodedArray) return 2 * ARRAY_HEADERS + value.takenBytes + (value.takenBytes >> 1);
   if (!(value instanceof Map)) return BUFFER_HEADERS + value.length;
   for (const [key, item] of value) bytes += MAP_SLOT + heapBytes(key) + heapBytes(item);
   return bytes + MAP_HEADERS;

@@ -1,5 +1,6 @@
 import { ByteWriter } from "../bytes/byte-writer.ts";
 import type { Disk } from "./disk.ts";
+import { EncodedArray } from "./encoded-array.ts";
 import { DIRTY, type Entry, LOGGED, ON_DISK, UNSAVED } from "./entry.ts";
 import { Pace } from "./pace.ts";
 import { StoreGrowth } from "./store-growth.ts";
@@ -43,6 +44,8 @@ export class TaskState<Checkpoint = unknown> {
   readonly stores: Evictable[] = [];
   readonly pace = new Pace();
   readonly growth = new StoreGrowth();
+  /** Where `EncodedArray`s grow between commits. */
+  arena = new ByteWriter();
   private dirty: Entry[] = [];
   private unsaved: Entry[] = [];
   /** How many of `unsaved` were deleted before they ever reached the disk. */
@@ -85,6 +88,7 @@ export class TaskState<Checkpoint = unknown> {
         this.forget(entry, false);
         continue;
       }
+      if (entry.value instanceof EncodedArray) entry.value.settle();
       // An entry that must still be deleted from disk is held until the next checkpoint.
       const bytes = entry.weigh();
       this.cachedBytes += bytes - entry.bytes;
@@ -95,6 +99,8 @@ export class TaskState<Checkpoint = unknown> {
     }
     this.dirty = [];
     this.dirtyBytes = 0;
+    if (this.arena.bytes.length > 8 * this.arena.length + 4096) this.arena = new ByteWriter();
+    this.arena.length = 0;
     if (this.record.bytes.length > 1 << 20) this.record = new ByteWriter();
     if (this.deadCount <= this.unsaved.length / 8) return;
     this.unsaved = this.unsaved.filter((entry) => entry.value !== undefined || entry.flags & ON_DISK);

@@ -222,11 +222,15 @@ export function keyId(key: Row): KeyId {
 
 const isPacked = (id: KeyId): id is string => typeof id === "string" && id.charCodeAt(0) === 0xdc00;
 
+const idReader = new ByteReader();
+
 export function keyOfId(id: KeyId): Row {
   if (!isPacked(id)) return [id];
   scratch.length = 0;
   writeKeyId(scratch, id);
-  return decodeValue(scratch.bytes) as Row;
+  idReader.bytes = scratch.bytes;
+  idReader.at = 0;
+  return readValue(idReader) as Row;
 }
 
 /** Writes the key that `id` stands for. */

@@ -12,8 +12,8 @@ import type { Row, Value } from "../../types/value.ts";
 /** Each commit writes a changed run whole, so one that has been committed takes further rows only while it is small. */
 const [MAX_RUN_BYTES, MAX_REOPENED_BYTES] = [4096, 384];
 
-/** So many of the small runs that were read last stay decoded, for a row that many events are matched with. */
-const DECODED_RUNS = 128;
+/** So many of the small runs that a thread read last stay decoded, for a row that many events are matched with. */
+const DECODED_RUNS = 512;
 
 /** A guess at the memory that a row takes, which stands until the commit weighs its run. */
 const ROOM_PER_BYTE = 3;
@@ -36,13 +36,14 @@ const NO_IDENTITY: Row = [];
 
 const [scratch, reader] = [new ByteWriter(), new ByteReader()];
 
-function runOf(cells: Value[]): Run {
-  const run = new Run();
-  scratch.length = 0;
-  writeItems(scratch, cells, cells.length);
-  run.append(scratch, cells.length);
-  run.number = cells[0] as number;
-  return run;
+const decodedRuns: Run[] = [];
+let nextPlace = 0;
+
+function keepDecoded(run: Run, events: Event[]): void {
+  if (nextPlace < decodedRuns.length) decodedRuns[nextPlace].decoded = undefined;
+  decodedRuns[nextPlace] = run;
+  nextPlace = (nextPlace + 1) % DECODED_RUNS;
+  run.decoded = events;
 }
 
 /**
@@ -56,8 +57,6 @@ export class EventRows {
   private readonly full: ValueStore<Stored>;
   private readonly writeRow: (out: ByteWriter, row: Row) => void;
   private readonly readRow: (reader: ByteReader) => Value;
-  private readonly recent: Run[] = [];
-  private reads = 0;
 
   constructor(
     private readonly state: TaskState,
@@ -75,7 +74,7 @@ export class EventRows {
     let run = entry.value === undefined ? undefined : this.open(entry);
     if (run !== undefined && run.length > (entry.flags & DIRTY ? MAX_RUN_BYTES : MAX_REOPENED_BYTES)) {
       this.full.swap(keyId([...joinKey, run.number]), run);
-      run = runOf([run.number + 1]);
+      run = this.runOf([run.number + 1]);
     }
     scratch.length = 0;
     if (run === undefined) writeValue(scratch, 0);
@@ -84,7 +83,7 @@ export class EventRows {
     writeValue(scratch, time);
     const cells = CELLS_PER_EVENT + (run === undefined ? 1 : 0);
     run ??= new Run();
-    run.append(scratch, cells);
+    run.append(scratch, cells, this.state.arena);
     run.decoded = undefined;
     this.last.set(entry, run);
     this.state.dirtyBytes += ROOM_PER_BYTE * scratch.length;
@@ -100,8 +99,17 @@ export class EventRows {
   }
 
   private open(entry: Entry<Stored>): Run {
-    if (Array.isArray(entry.value)) entry.value = runOf(entry.value);
+    if (Array.isArray(entry.value)) entry.value = this.runOf(entry.value);
     return entry.value as Run;
+  }
+
+  private runOf(cells: Value[]): Run {
+    const run = new Run();
+    scratch.length = 0;
+    writeItems(scratch, cells, cells.length);
+    run.append(scratch, cells.length, this.state.arena);
+    run.number = cells[0] as number;
+    return run;
   }
 
   private decode(run: Run): Event[] {
@@ -112,11 +120,7 @@ export class EventRows {
       const key = (readValue(reader) as Row | null) ?? NO_IDENTITY;
       events.push({ key, value: [this.readRow(reader) as Row, readValue(reader) as number, 0] });
     }
-    if (run.length > MAX_REOPENED_BYTES) return events;
-    const place = this.reads++ % DECODED_RUNS;
-    if (place < this.recent.length) this.recent[place].decoded = undefined;
-    this.recent[place] = run;
-    run.decoded = events;
+    if (run.length <= MAX_REOPENED_BYTES) keepDecoded(run, events);
     return events;
   }
 }

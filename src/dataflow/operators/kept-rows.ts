@@ -88,7 +88,7 @@ export class KeptRows {
       run = runs.add(id, place, new Rows(), segment);
     }
     const rows = this.rowsOf(run);
-    rows.append(scratch, stride);
+    rows.append(scratch, stride, this.state.arena);
     rows.lastMs = offsetMs;
     this.state.dirtyBytes += ROOM_PER_BYTE * scratch.length;
     return [segment, run.key, rows.count - stride];
@@ -177,7 +177,7 @@ export class KeptRows {
     const [cells, rows] = [run.value, new Rows()];
     loaded.length = 0;
     writeItems(loaded, cells, cells.length);
-    rows.append(loaded, cells.length);
+    rows.append(loaded, cells.length, this.state.arena);
     rows.lastMs = cells[cells.length - this.stride] as number;
     run.value = rows;
     return rows;
