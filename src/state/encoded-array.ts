@@ -9,7 +9,7 @@ let sharedUsed = BLOCK_BYTES;
 /**
  * An array that is held as the bytes of its items, and is stored as any other. The collector has nothing in it to visit.
  *
- * It grows in its task's arena, with room to spare, and its commit moves it to a block, with none. So an array that gets
+ * It grows in its task's arena, with room to spare, and its commit moves it to a block. So an array that gets
  * a second `append` must be the value of a changed entry.
  */
 export class EncodedArray {
@@ -19,8 +19,9 @@ export class EncodedArray {
   count = 0;
   /** What it has taken of blocks. A place that it has left may be kept by its neighbors. */
   takenBytes = 0;
-  /** Of its place in the arena; 0 if it is in a block. */
   private room = 0;
+  private isInArena = false;
+  private wasCommitted = false;
 
   get end(): number {
     return this.start + this.length;
@@ -35,19 +36,22 @@ export class EncodedArray {
       arena.reserve(this.room);
       this.moveTo(arena, arena.length);
       arena.length += this.room;
+      this.isInArena = true;
     }
     copyWords(items.words, 0, items.length, this.block.words, this.end);
     this.length = length;
     this.count += count;
   }
 
-  /** Call before the arena is emptied. */
+  /** Call at its commit, before the arena is emptied. One that has grown in two commits will likely grow in more. */
   settle(): void {
-    if (this.room > 0) this.moveToBlock(this.length);
-    this.room = 0;
+    if (this.isInArena) this.moveToBlock(this.wasCommitted ? 2 * this.length : this.length);
+    this.isInArena = false;
+    this.wasCommitted = true;
   }
 
   private moveToBlock(size: number): void {
+    this.room = size;
     this.takenBytes += size;
     if (size > BLOCK_BYTES / 2) {
       this.moveTo(new ByteWriter(size), 0);

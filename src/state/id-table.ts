@@ -41,7 +41,7 @@ const LEAST_SLOTS = 8;
  */
 export class IdTable<Item extends { readonly id: KeyId }> {
   size = 0;
-  private items: (Item | undefined)[] = [];
+  private readonly items: (Item | undefined)[] = [];
   /** Open addressing. A slot is two numbers: a hash, and its item's index plus 1. */
   private slots = new Int32Array(2 * LEAST_SLOTS);
   private mask = 2 * LEAST_SLOTS - 2;
@@ -73,6 +73,12 @@ export class IdTable<Item extends { readonly id: KeyId }> {
       if (16 * --this.size < items.length - LEAST_SLOTS) this.rebuild();
       return;
     }
+  }
+
+  clear(): void {
+    this.size = this.items.length = 0;
+    this.slots.fill(0);
+    this.rebuild();
   }
 
   all(): Item[] {
@@ -110,9 +116,13 @@ export class IdTable<Item extends { readonly id: KeyId }> {
     const { items, slots } = this;
     const positions = this.size < items.length ? new Int32Array(items.length + 1) : undefined;
     if (positions) {
-      this.items = [];
-      for (let index = 0; index < items.length; index++)
-        if (items[index] !== undefined) positions[index + 1] = this.items.push(items[index]);
+      let kept = 0;
+      for (let index = 0; index < items.length; index++) {
+        if (items[index] === undefined) continue;
+        items[kept++] = items[index];
+        positions[index + 1] = kept;
+      }
+      items.length = kept;
     }
     const count = Math.max(LEAST_SLOTS, 2 ** (32 - Math.clz32(3 * this.size)));
     this.slots = new Int32Array(2 * count);

@@ -5,10 +5,11 @@ const [SHARE_AFTER_EVICTION, TOLERANCE] = [0.6, 0.15];
 
 /**
  * Much state is written once and hardly read again, as a join's old rows are, and caching it only gives the collector
- * more to visit. So once state has outgrown the budget, the cache falls back to this size. It then doubles, up to the
- * budget, whenever it has had to read back more than this share of what it evicted.
+ * more to visit. So if hardly any of what comes in after an eviction is read back from disk, the cache falls to this
+ * size. If much is, it doubles, up to the budget, and never falls again.
  */
-const [SMALL_CACHE_BYTES, MANY_RELOADS] = [64 << 20, 0.1];
+const SMALL_CACHE_BYTES = 64 << 20;
+const [FEW_RELOADS, MANY_RELOADS] = [0.01, 0.1];
 
 /**
  * The heap that the tasks of one thread may fill with cached state.
@@ -21,9 +22,9 @@ export class MemoryBudget {
   private readonly states = new Map<TaskState, () => void>();
   /** What the cache may hold for now. */
   private targetBytes: number;
-  /** Since the cache was last full. Undefined until it first is. */
-  private evictedBytes: number | undefined = undefined;
-  private hadRoom = true;
+  private mayShrink = true;
+  /** What the last eviction left, until enough has come in to judge by. */
+  private leftBytes: number | undefined = undefined;
 
   /** What counts against a budget counts against its `parent` too. */
   constructor(
@@ -65,9 +66,8 @@ export class MemoryBudget {
   trim(): void {
     this.parent?.trim();
     const { usedBytes } = this;
-    if (usedBytes > this.targetBytes && this.hadRoom) this.resize();
-    this.hadRoom = usedBytes <= this.targetBytes;
-    if (this.hadRoom) return;
+    if (this.leftBytes !== undefined) this.resize(usedBytes - this.leftBytes);
+    if (usedBytes <= this.targetBytes) return;
     let excess = usedBytes - this.targetBytes * SHARE_AFTER_EVICTION;
     const states = [...this.states.keys()].sort((left, right) => right.cachedBytes - left.cachedBytes);
     for (const share of [excess / usedBytes, 1]) {
@@ -78,21 +78,21 @@ export class MemoryBudget {
       }
       if (excess < this.targetBytes * TOLERANCE) break;
     }
-    this.evictedBytes = (this.evictedBytes ?? 0) + usedBytes - this.usedBytes;
+    if (this.usedBytes < usedBytes) {
+      this.leftBytes = this.usedBytes;
+      for (const state of states) state.loadedBytes = 0;
+    }
     if (this.usedBytes > this.targetBytes)
       for (const [state, wake] of this.states) if (state.hasUnsaved || state.isDirty) wake();
   }
 
-  /** Call each time that the cache has filled up again. */
-  private resize(): void {
-    let loadedBytes = 0;
-    for (const state of this.states.keys()) {
-      loadedBytes += state.loadedBytes;
-      state.loadedBytes = 0;
-    }
-    const { evictedBytes, targetBytes, limitBytes } = this;
-    if (evictedBytes === undefined) this.targetBytes = Math.min(limitBytes, SMALL_CACHE_BYTES);
-    else if (loadedBytes > MANY_RELOADS * evictedBytes) this.targetBytes = Math.min(limitBytes, 2 * targetBytes);
-    this.evictedBytes = 0;
+  private resize(addedBytes: number): void {
+    if (addedBytes < TOLERANCE * this.targetBytes) return;
+    const share = [...this.states.keys()].reduce((sum, { loadedBytes }) => sum + loadedBytes, 0) / addedBytes;
+    this.leftBytes = undefined;
+    if (share < FEW_RELOADS && this.mayShrink) this.targetBytes = Math.min(this.limitBytes, SMALL_CACHE_BYTES);
+    if (share < MANY_RELOADS) return;
+    this.targetBytes = Math.min(this.limitBytes, 2 * this.targetBytes);
+    this.mayShrink = false;
   }
 }

@@ -21,7 +21,7 @@ type Identified = Readonly<{ id: KeyId }>;
 
 /** A slice of a store that expires as a whole, such as one window. A store that never expires uses only segment 0. */
 export class Segment<Cached extends Identified> implements Home {
-  cached = new IdTable<Cached>();
+  readonly cached = new IdTable<Cached>();
   /** The segment that was used next, last time. */
   followedBy: Segment<Cached> | undefined = undefined;
   /** Whether it was dropped or evicted. */
@@ -95,7 +95,7 @@ export abstract class SegmentedStore<Cached extends Identified, V extends Storab
     if (this.unlistedFrom <= this.firstSegment && this.unlistedFrom < NONE) this.listNext();
     if (this.unlistedFrom === NONE) this.lastSegment = this.ordered.last()?.key ?? Number.NEGATIVE_INFINITY;
     for (const cached of segment.cached.all()) this.release(segment, cached, false);
-    segment.cached = new IdTable();
+    segment.cached.clear();
     return true;
   }
 

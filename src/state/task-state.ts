@@ -37,7 +37,7 @@ export class TaskState<Checkpoint = unknown> {
   cachedBytes = 0;
   /** A guess at what the changes since then have added. */
   dirtyBytes = 0;
-  /** What has been read back from the disk, since the budget last looked. */
+  /** What has been read back from the disk, since the last eviction. */
   loadedBytes = 0;
   /** The most that one entry has weighed. An entry is cached whole or not at all. */
   largestBytes = 0;
@@ -116,7 +116,9 @@ export class TaskState<Checkpoint = unknown> {
     const sink = toDisk(batch);
     const guard = (found: Checkpoint | undefined): void => checkpointer.guard(found);
     const put = (entry: Entry): void => {
-      entry.pieces = this.write(entry, sink);
+      const pieces = this.write(entry, sink);
+      // V8 throws away all the code that reads a field when that is first stored to, even with the same value.
+      if (pieces !== entry.pieces) entry.pieces = pieces;
       if (batch.isFull) batch.writeTo(disk, guard);
     };
     // Deletions go first: a key may have been deleted through one entry and set again through another.

@@ -18,7 +18,7 @@ const DECODED_RUNS = 512;
 /** A guess at the memory that a row takes, which stands until the commit weighs its run. */
 const ROOM_PER_BYTE = 3;
 
-/** `key` is the event's identity. */
+/** `key` is the event's identity, if the join gives a table: a text, or NULL until it is first needed. */
 export type Event = Readonly<{ key: Row; value: readonly [row: Row, time: number, matches: 0] }>;
 
 const CELLS_PER_EVENT = 3;
@@ -31,8 +31,6 @@ class Run extends EncodedArray {
 
 /** One that comes from disk is a plain array until it is first used. */
 type Stored = Run | Value[];
-
-const NO_IDENTITY: Row = [];
 
 const [scratch, reader] = [new ByteWriter(), new ByteReader()];
 
@@ -78,7 +76,7 @@ export class EventRows {
     }
     scratch.length = 0;
     if (run === undefined) writeValue(scratch, 0);
-    writeValue(scratch, identity.length === 0 ? null : identity);
+    writeValue(scratch, identity.length === 0 ? null : identity[0]);
     this.writeRow(scratch, row);
     writeValue(scratch, time);
     const cells = CELLS_PER_EVENT + (run === undefined ? 1 : 0);
@@ -96,6 +94,14 @@ export class EventRows {
     if (last === undefined || number > last.number) return undefined;
     const run = number === last.number ? last : this.open(this.full.entry(keyId([...joinKey, number])));
     return run.decoded ?? this.decode(run);
+  }
+
+  /** Stores a run again, after its events have been changed in place. */
+  rewrite(joinKey: Row, id: KeyId, number: number, events: readonly Event[]): void {
+    const last = this.last.entry(id);
+    const [store, entry] =
+      this.open(last).number === number ? [this.last, last] : [this.full, this.full.entry(keyId([...joinKey, number]))];
+    store.set(entry, this.runOf([number, ...events.flatMap(({ key, value }) => [key[0], value[0], value[1]])]));
   }
 
   private open(entry: Entry<Stored>): Run {
@@ -117,7 +123,7 @@ export class EventRows {
     reader.bytes = run.block.bytes;
     reader.at = run.start;
     for (readValue(reader); reader.at < run.end; ) {
-      const key = (readValue(reader) as Row | null) ?? NO_IDENTITY;
+      const key = [readValue(reader)];
       events.push({ key, value: [this.readRow(reader) as Row, readValue(reader) as number, 0] });
     }
     if (run.length <= MAX_REOPENED_BYTES) keepDecoded(run, events);

@@ -8,6 +8,7 @@ import type { TaskContext } from "../task-context.ts";
 import { type Emit, hasNull, type Operator, type Wiring } from "../wiring.ts";
 import { Backlog, type PausableTake } from "./backlog.ts";
 import { type Event, EventRows } from "./event-rows.ts";
+import { connectIdentities, Identities } from "./identify.ts";
 import { JoinResults, joinKeyReader } from "./join-results.ts";
 import { Joiner, type Side } from "./joiner.ts";
 import { WindowExpiry } from "./window-expiry.ts";
@@ -22,6 +23,16 @@ type Progress = [reached: Row | number | null, matches: number];
 const NO_IDENTITY: Row = [];
 
 const onlyAdds = (input: PlanNode): boolean => !(input.kind === "identify" ? input.input : input).isTable;
+
+/** Gives its identity to each of the events that has none yet, and says whether there was any. */
+function identify(events: readonly Event[], joinKey: Row, identities: Identities): boolean {
+  const waiting = events.filter(({ key }) => key[0] === null);
+  for (const { key, value } of waiting) {
+    const [row] = value;
+    key[0] = row[row.length - 1] = identities.count(identities.digestOf(joinKey, row), 1);
+  }
+  return waiting.length > 0;
+}
 
 /** One input's change to one row. */
 type Change = Readonly<{
@@ -48,6 +59,8 @@ export class Join implements Operator {
   private readonly joiner: Joiner;
   private readonly sides: GroupStore<Row, Kept>[];
   private readonly events: (EventRows | undefined)[];
+  /** By side, for events that get their identity only once the other side has their join key. */
+  private readonly identities: (Identities | undefined)[] = [undefined, undefined];
   private readonly backlog: Backlog;
   private readonly results: JoinResults;
   private readonly joinKeyOf: (key: Row) => Row;
@@ -79,7 +92,19 @@ export class Join implements Operator {
     const expiresAtMs = ([bound]: Row): number => (bound as number) + (expiry?.afterMs ?? 0);
     this.expiry =
       expiry && new WindowExpiry((index) => wiring.store(node, "expiry", index), 2, expiresAtMs, this.forget, wiring);
-    for (const side of [0, 1]) wiring.connectBytes(node, side, needs, this.backlog.emitFor(side));
+    for (const [side, input] of [node.left, node.right].entries()) {
+      const take = this.backlog.emitFor(side);
+      if (input.kind !== "identify" || !this.events[side]) {
+        wiring.connectBytes(node, side, needs, take);
+        continue;
+      }
+      // An identity costs a digest and an entry, and an event that never meets a row shows none.
+      const isAlone = (key: Row): boolean =>
+        this.backlog.isEmpty && this.sides[1 - side].group(keyId(this.joinKeyOf(key)))?.first() === undefined;
+      const identities = new Identities(input, wiring);
+      this.identities[side] = identities;
+      connectIdentities(input, identities, this.context.rowCounts?.counting(input, take) ?? take, wiring, isAlone);
+    }
   }
 
   advance(): void {
@@ -149,11 +174,14 @@ export class Join implements Operator {
 
   private meetEvents(change: Change, others: EventRows, from: Progress | null): number | Progress {
     const { pace } = this.context.state;
+    const identities = this.identities[1 - change.side];
     let matches = from?.[1] ?? 0;
     for (let run = (from?.[0] as number | undefined) ?? 0; ; run++) {
       const events = others.read(change.joinKey, change.id, run);
       if (events === undefined) return matches;
       if (!pace.step()) return [run, matches];
+      if (identities && identify(events, change.joinKey, identities))
+        others.rewrite(change.joinKey, change.id, run, events);
       for (const event of events) if (this.meet(change, event)) matches++;
       pace.spend(events.length - 1);
     }

@@ -25,6 +25,7 @@ export class Changelog {
   readonly state: TaskState<Checkpoint>;
   readonly follower: Follower<undefined>;
   readonly partition: TopicPartition;
+  private readonly words = new WordCache();
 
   constructor(resources: Resources, groupId: string, { id, stage, partition }: StageTask) {
     const disk = new Disk<Checkpoint>(join(queryDirectory(resources, groupId), id + STATE_FILE_SUFFIX));
@@ -50,7 +51,7 @@ export class Changelog {
   /** Adds the changes since the last commit to the transaction. */
   write(output: TopicOutput): void {
     const nowMs = Date.now();
-    const words = new WordCache();
+    const { words } = this;
     this.state.flush((key, _keyStart, keyEnd, value, start, end) => {
       const writer = output.writer(this.partition.partition);
       writer.begin(nowMs, words.of(key), keyEnd);
