@@ -5,11 +5,14 @@ import type { KeyId } from "../../state/value-codec.ts";
 import type { Value } from "../../types/value.ts";
 import { sortable } from "./call-states.ts";
 
-/** A commit writes each changed leaf whole, so one is split at about this many stored bytes. */
-const LEAF_BYTES = 256;
+/** A commit writes each changed leaf whole, so one is split beyond this many values, or about this much text. */
+const [LEAF_VALUES, LEAF_TEXT] = [24, 256];
 
-const storedBytes = (value: Value): number =>
-  typeof value === "string" ? value.length + 3 : typeof value === "object" ? LEAF_BYTES / 8 : 5;
+/** Goes by one of its values. A nested one is taken for a short text. */
+function isFull(count: number, value: Value): boolean {
+  const length = typeof value === "string" ? value.length : typeof value === "object" ? LEAF_TEXT / 8 : 0;
+  return count > LEAF_VALUES || count * length > LEAF_TEXT;
+}
 
 /** The least value of the next leaf, or NULL for the last. Then its own values in order, each followed by its calls. */
 type Leaf = Value[];
@@ -67,7 +70,7 @@ export class SeenValues extends GroupStore<Value, Leaf> {
     leaf[at] = value;
     leaf[at + 1] = calls;
     this.state.touch(member);
-    if ((leaf.length >> 1) * storedBytes(value) > LEAF_BYTES) this.split(leaf, at, id, segment);
+    if (isFull(leaf.length >> 1, value)) this.split(leaf, at, id, segment);
     return calls;
   }
 
