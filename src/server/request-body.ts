@@ -7,6 +7,8 @@ import { ValueError } from "../types/value.ts";
 import type { User } from "./access/login.ts";
 import { HTTP_ERROR } from "./error-replies.ts";
 
+const SESSION_FIELDS = ["properties", "streamsProperties", "requestProperties", "sessionVariables"] as const;
+
 /** Throws `ValueError`. */
 export function jsonObjectOf(bytes: Buffer): Map<string, Json> {
   if (!isUtf8(bytes)) throw new ValueError("the text is not valid UTF-8");
@@ -49,6 +51,7 @@ export class RequestBody {
 
   /** `/ksql` and `/query` name the settings `streamsProperties`; the newer endpoints, `properties`. */
   session(engine: Engine, { role }: User): Session {
+    if (!SESSION_FIELDS.some((name) => this.fields.has(name))) return engine.session({ role });
     const ours = this.settings("requestProperties").filter(([name]) => name.startsWith("freshet."));
     return engine.session({
       role,
@@ -68,7 +71,7 @@ export class RequestBody {
     });
   }
 
-  private settings(name: string): [string, string][] {
+  private settings(name: (typeof SESSION_FIELDS)[number]): [string, string][] {
     const value = this.fields.get(name) ?? new Map<string, Json>();
     if (!(value instanceof Map)) throw badField(name, "an object");
     return [...value]

@@ -1,8 +1,9 @@
 /** Takes the literals that a WHERE compares with out of a query, so that queries which differ only in them share a plan. */
 import { literalValue, numberLiteral } from "../../planner/expressions/literal.ts";
 import type { Token } from "../../sql/lexer.ts";
+import { fitsInteger } from "../../types/arithmetic.ts";
 import { caster } from "../../types/cast.ts";
-import { DATE, INTEGER, type SqlType, STRING, TIME, TIMESTAMP, typeText } from "../../types/sql-type.ts";
+import { BIGINT, DATE, INTEGER, type SqlType, STRING, TIME, TIMESTAMP, typeText } from "../../types/sql-type.ts";
 import { type Value, ValueError } from "../../types/value.ts";
 
 const COMPARISONS = new Set(["=", "<>", "!=", "<", "<=", ">", ">="]);
@@ -14,7 +15,9 @@ const TYPED_TEXT = new Map([DATE, TIME, TIMESTAMP].map((type) => [type.kind as s
 export type Lifted = Readonly<{ first: number; last: number; type: SqlType; value: Value }>;
 
 function liftedNumber(text: string, first: number, last: number): Lifted {
-  if (/^[1-9]\d{0,8}$/.test(text)) return { first, last, type: INTEGER, value: Number(text) };
+  // A double holds 15 digits exactly.
+  const whole = /^\d{1,15}$/.test(text) ? Number(text) : undefined;
+  if (whole !== undefined) return { first, last, type: fitsInteger(whole) ? INTEGER : BIGINT, value: whole };
   const literal = numberLiteral(text);
   return { first, last, type: literal.type, value: literalValue(literal) };
 }

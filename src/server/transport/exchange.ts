@@ -64,9 +64,13 @@ export class Exchange {
   /** A caller that gets many large bodies may `release` each when it is done. */
   async body(maxBytes: number): Promise<Buffer> {
     if (this.upgradeBody) return this.upgradeBody;
+    const length = Number(this.head.headers["content-length"]);
+    if (length > maxBytes) throw tooLarge("The request", maxBytes);
+    // A short body has come with its head.
+    if (length > 0 && this.request.readableLength === length && !this.request.destroyed)
+      return this.request.read(length);
     const chunks: Buffer[] = [];
     let size = 0;
-    if (Number(this.head.headers["content-length"]) > maxBytes) throw tooLarge("The request", maxBytes);
     await new Promise<void>((resolve, reject) => {
       this.request.on("data", (chunk: Buffer) => {
         size += chunk.length;
