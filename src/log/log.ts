@@ -161,6 +161,8 @@ export interface Log {
   deleteTopic(name: string): Promise<void>;
   /** By partition, as of some moment after the call. */
   offsets(topic: string): Promise<PartitionOffsets[]>;
+  /** The `end` of `offsets`, which on Kafka takes half the requests. */
+  ends(topic: string): Promise<number[]>;
   /** By partition, the offset of the first record dated `timeMs` or later, or else the end. */
   offsetsSince(topic: string, timeMs: number): Promise<number[]>;
   /** Lets the log delete the records below `offset`. */

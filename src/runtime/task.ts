@@ -188,7 +188,7 @@ export class Task implements TimedTask {
   private applyWatermarks(): void {
     const { pendingWatermarks: pending, time } = this;
     const isReached = ({ ends }: PendingWatermark): boolean =>
-      this.feeds.every(({ topic, partition, position }) => position >= (ends.get(topic)?.[partition].end ?? 0));
+      this.feeds.every(({ topic, partition, position }) => position >= (ends.get(topic)?.[partition] ?? 0));
     for (; pending.length > 0 && isReached(pending[0]); pending.shift())
       time.raiseWatermark(Math.min(pending[0].watermarkMs, time.seenMs), Math.min(pending[0].checkedMs, time.seenMs));
   }

@@ -83,7 +83,7 @@ export class Alarms {
         tasks.flatMap(eventFeeds).map(({ topic }) => topic),
       );
       const isRead = ({ topic, partition, position }: TimedFeed): boolean =>
-        position >= (ends.get(topic)?.[partition].end ?? 0);
+        position >= (ends.get(topic)?.[partition] ?? 0);
       for (const [index, task] of tasks.entries()) silences[index].hasNoBacklog = eventFeeds(task).every(isRead);
     }
     if (!silences.some(({ hasNoBacklog }) => hasNoBacklog)) await sleep(LOOK_AGAIN_MS, undefined, { signal });

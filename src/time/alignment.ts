@@ -1,10 +1,14 @@
-import { awaitReading, endsOf } from "./progress.ts";
-import type { TimedTask } from "./timed-task.ts";
+import { awaitReading, type Ends, endsOf } from "./progress.ts";
+import type { TimedFeed, TimedTask } from "./timed-task.ts";
 import type { Reading } from "./upstream.ts";
 import { Lookout, upstreamsOfTasks, type Watch } from "./watch.ts";
 
 /** A wait shorter than this is the ordinary delay of a commit, and not worth a word. */
 const NOTABLE_WAIT_MS = 2000;
+
+/** Only events wait, and only for their task's other inputs. */
+const isAwaited = (feed: TimedFeed, { feeds }: TimedTask): boolean =>
+  feeds.some((other) => other !== feed && !other.isLookup);
 
 /**
  * Keeps a result from depending on which fetch returned first.
@@ -37,7 +41,14 @@ export class Alignment {
     const { log, signal, groupId } = this.watch;
     const feeds = tasks.flatMap((task) => task.feeds);
     const topics = feeds.map(({ topic }) => topic);
-    const aligned = await endsOf(log, topics);
+    const endsOfFeeds = (some: readonly TimedFeed[]): Promise<Ends> =>
+      endsOf(
+        log,
+        some.map(({ topic }) => topic),
+      );
+    const waiting = feeds.filter(({ isLookup }) => !isLookup);
+    const awaited = tasks.flatMap((task) => task.feeds.filter((feed) => isAwaited(feed, task)));
+    const aligned = await endsOfFeeds(waiting);
     for (const reading of upstreamsOfTasks(tasks, true, this.watch).flatMap(({ readings }) => readings)) {
       // This very stage may help to derive the table, and cannot wait for itself.
       if (reading.groupId === groupId && reading.topics.some((topic) => topics.includes(topic))) continue;
@@ -45,11 +56,9 @@ export class Alignment {
       await awaitReading(log, reading, reading.awaitsWatermark, signal);
       this.awaited = undefined;
     }
-    const known = await endsOf(log, topics);
-    for (const feed of feeds) {
-      feed.alignedEnd = aligned.get(feed.topic)?.[feed.partition].end ?? 0;
-      feed.knownEnd = known.get(feed.topic)?.[feed.partition].end ?? 0;
-    }
+    const known = await endsOfFeeds(awaited);
+    for (const feed of waiting) feed.alignedEnd = aligned.get(feed.topic)?.[feed.partition] ?? 0;
+    for (const feed of awaited) feed.knownEnd = known.get(feed.topic)?.[feed.partition] ?? 0;
     for (const task of tasks) task.needsAlignment = false;
   }
 }

@@ -51,19 +51,24 @@ export function progressOf(position: Position | undefined): Progress {
   return { seenMs, watermarkMs, checkedMs, trialCount, heldFromMs, isBusy: busy === 1, clocks };
 }
 
-export type Ends = ReadonlyMap<string, readonly PartitionOffsets[]>;
+/** By topic and partition. */
+export type Ends = ReadonlyMap<string, readonly number[]>;
 
 export async function endsOf(log: Log, topics: readonly string[]): Promise<Ends> {
-  return new Map(
-    await Promise.all([...new Set(topics)].map(async (topic) => [topic, await log.offsets(topic)] as const)),
-  );
+  return new Map(await Promise.all([...new Set(topics)].map(async (topic) => [topic, await log.ends(topic)] as const)));
 }
 
-/** Asks until `isDone`: at once at first, since most waits are short, and then ever less often. */
-export async function pollUntil(isDone: () => Promise<boolean> | boolean, signal: AbortSignal): Promise<void> {
+const LONGEST_PAUSE_MS = 50;
+
+/** Asks until `isDone`: after `leastPauseMs` at first, since most waits are short, and then ever less often. */
+export async function pollUntil(
+  isDone: () => Promise<boolean> | boolean,
+  signal: AbortSignal,
+  leastPauseMs = 0,
+): Promise<void> {
   for (let round = 0; !(await isDone()); round++) {
-    if (round < 3) await nextTurn(undefined, { signal });
-    else await sleep(Math.min(50, Math.ceil((round - 2) / 2)), undefined, { signal });
+    const pauseMs = Math.min(LONGEST_PAUSE_MS, Math.max(leastPauseMs, Math.ceil((round - 2) / 2)));
+    await (pauseMs > 0 ? sleep(pauseMs, undefined, { signal }) : nextTurn(undefined, { signal }));
   }
 }
 
@@ -101,13 +106,17 @@ export async function standings(log: Log, groupId: string, ends: Ends): Promise<
   const positions = new Map(
     (await log.committedPositions(groupId)).map((found) => [`${found.partition}:${found.topic}`, found]),
   );
-  return [...ends].flatMap(([topic, partitions]) =>
-    partitions.map(({ start, end }, partition) => {
+  const found: Standing[] = [];
+  for (const [topic, partitions] of ends) {
+    let offsets: PartitionOffsets[] | undefined;
+    for (const [partition, end] of partitions.entries()) {
       const position = positions.get(`${partition}:${topic}`);
-      const [offset, progress] = [position?.offset ?? start, progressOf(position)];
-      return { isBehind: offset < end || (offset === end && progress.isBusy), progress };
-    }),
-  );
+      if (!position) offsets ??= await log.offsets(topic);
+      const [offset, progress] = [position?.offset ?? offsets?.[partition]?.start ?? 0, progressOf(position)];
+      found.push({ isBehind: offset < end || (offset === end && progress.isBusy), progress });
+    }
+  }
+  return found;
 }
 
 /**
@@ -119,18 +128,23 @@ export async function awaitReading(
   { groupId, topics }: Pick<Reading, "groupId" | "topics">,
   untilChecked: boolean,
   signal: AbortSignal,
+  leastPauseMs = 0,
 ): Promise<Standing[]> {
   const ends = await endsOf(log, topics);
   let now: Standing[] = [];
   let seen: number[] | undefined;
-  await pollUntil(async () => {
-    now = await standings(log, groupId, ends);
-    if (now.some(({ isBehind }) => isBehind)) return false;
-    seen ??= now.map(({ progress }) => progress.seenMs);
-    const isChecked = ({ progress }: Standing, index: number): boolean =>
-      progress.checkedMs >= Math.min(seen?.[index] ?? -1, progress.seenMs);
-    return !untilChecked || now.every(isChecked);
-  }, signal);
+  await pollUntil(
+    async () => {
+      now = await standings(log, groupId, ends);
+      if (now.some(({ isBehind }) => isBehind)) return false;
+      seen ??= now.map(({ progress }) => progress.seenMs);
+      const isChecked = ({ progress }: Standing, index: number): boolean =>
+        progress.checkedMs >= Math.min(seen?.[index] ?? -1, progress.seenMs);
+      return !untilChecked || now.every(isChecked);
+    },
+    signal,
+    leastPauseMs,
+  );
   return now;
 }
 

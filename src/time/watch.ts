@@ -9,7 +9,7 @@ export type Watch = Readonly<{
   wallClock: WallClock;
   /** Absent for a push query. */
   groupId?: string;
-  /** The least time between two looks at the progress of the tasks upstream. */
+  /** The least time between two looks at the progress of the tasks upstream, which moves only when they commit. */
   intervalMs: number;
   signal: AbortSignal;
   /** They change as other queries come and go. */

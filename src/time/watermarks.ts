@@ -64,7 +64,7 @@ export class Watermarks {
       // The time of a task that reads shuffled rows says nothing of what it has yet to read, so it is waited for.
       const now = reading.setsTime
         ? await standings(log, reading.groupId, await endsOf(log, reading.topics))
-        : await awaitReading(log, reading, reading.awaitsWatermark && slowestMs === NEVER, signal);
+        : await awaitReading(log, reading, reading.awaitsWatermark && slowestMs === NEVER, signal, intervalMs);
       for (const standing of now) {
         if (standing.isBehind) slowestMs = Math.min(slowestMs, reachedMs(standing));
         if (reading.sharesClock)

@@ -92,7 +92,7 @@ export function describeLogContract(open: () => Promise<Log>) {
     test("that are missing are named in the error", async () => {
       const log = await open();
       const [name, existing] = [uniqueName(), await newTopic(log)];
-      const calls = [log.offsets(name), log.topicConfig(name), log.append([batchOf(name, 0, "x")])];
+      const calls = [log.offsets(name), log.ends(name), log.topicConfig(name), log.append([batchOf(name, 0, "x")])];
       const outcomes = await Promise.allSettled([...calls, log.append([batchOf(existing, 7, "x")])]);
       expect(
         outcomes.map((outcome) => outcome.status === "rejected" && outcome.reason instanceof LogError),
@@ -134,6 +134,7 @@ export function describeLogContract(open: () => Promise<Log>) {
       const topic = await newTopic(log);
       const values = Array.from({ length: 30 }, (_, index) => `${index}`);
       await log.append([batchOf(topic, 0, ...values.slice(0, 15)), batchOf(topic, 0, ...values.slice(15))]);
+      expect(await log.ends(topic)).toEqual([values.length]);
       const starts = [0, 0, 0, ...values.keys()];
       const read = await Promise.all(starts.map((from) => valuesIn(log, topic, 0, from)));
       expect(read).toEqual(starts.map((from) => values.slice(from)));

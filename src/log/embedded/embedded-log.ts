@@ -1,5 +1,3 @@
-import { resolve } from "node:path";
-import { BroadcastChannel } from "node:worker_threads";
 import { release } from "../../bytes/buffer-pool.ts";
 import type {
   GroupMember,
@@ -15,6 +13,7 @@ import type {
   TopicPartition,
   TopicSpec,
 } from "../log.ts";
+import { Announcements } from "./announcements.ts";
 import { type CleaningOptions, clean } from "./cleaner.ts";
 import { EmbeddedMember } from "./member.ts";
 import { EmbeddedReader, type TopicReaders } from "./reader.ts";
@@ -43,8 +42,7 @@ export class EmbeddedLog implements Log {
   readonly kind = "embedded";
   readonly clusterId: string;
   readonly storage: Storage;
-  /** Tells the other threads which topics have changed. */
-  private readonly channel: BroadcastChannel;
+  private readonly announcements: Announcements;
   private readonly readers = new Map<string, TopicReaders>();
   private readonly closing = new AbortController();
   private readonly cleaningTimer = setInterval(() => this.cleanIfDue(), CLEAN_EVERY_MS).unref();
@@ -54,8 +52,7 @@ export class EmbeddedLog implements Log {
   constructor(directory: string, durable: boolean) {
     this.storage = new Storage(directory, durable);
     this.clusterId = String(this.storage.tables.meta.get("clusterId"));
-    this.channel = new BroadcastChannel(`freshet-log:${resolve(directory)}`);
-    this.channel.onmessage = (message) => this.wakeReaders((message as { data: string[] }).data);
+    this.announcements = new Announcements(directory);
   }
 
   async listTopics(): Promise<TopicInfo[]> {
@@ -93,7 +90,7 @@ export class EmbeddedLog implements Log {
 
   async deleteTopic(name: string): Promise<void> {
     this.storage.write(() => this.storage.deleteTopic(name));
-    this.announce([name]);
+    this.announcements.announce([name]);
   }
 
   async offsets(topic: string): Promise<PartitionOffsets[]> {
@@ -102,6 +99,10 @@ export class EmbeddedLog implements Log {
       const { start, end } = this.storage.partitions.extent([id, partition]);
       return { start, stable: end, end };
     });
+  }
+
+  async ends(topic: string): Promise<number[]> {
+    return (await this.offsets(topic)).map(({ end }) => end);
   }
 
   async offsetsSince(topic: string, timeMs: number): Promise<number[]> {
@@ -134,21 +135,26 @@ export class EmbeddedLog implements Log {
   }
 
   read(partition: TopicPartition, fromOffset: number, wake: () => void, lineage?: Lineage): PartitionReader {
-    const unwatch = this.watch(partition.topic, wake);
-    const readers = this.readers.get(partition.topic) as TopicReaders;
-    return new EmbeddedReader(this.storage, partition, fromOffset, readers, unwatch, lineage);
+    const { topic } = partition;
+    const readers: TopicReaders = this.readers.get(topic) ?? { open: new Set(), lastRead: new Map() };
+    const unwatch = this.watch(topic, () => {
+      reader.mayHaveMore = true;
+      wake();
+    });
+    const close = (): void => {
+      unwatch();
+      readers.lastRead.clear();
+      if (readers.open.delete(reader) && readers.open.size === 0) this.readers.delete(topic);
+    };
+    const reader = new EmbeddedReader(this.storage, partition, fromOffset, readers, close, lineage);
+    readers.open.add(reader);
+    this.readers.set(topic, readers);
+    return reader;
   }
 
   /** Calls `wake` whenever the topic is written to or deleted, until the function that it gives is called. */
   watch(topic: string, wake: () => void): () => void {
-    const readers: TopicReaders = this.readers.get(topic) ?? { listeners: new Set(), lastRead: new Map() };
-    const listener = (): void => wake();
-    readers.listeners.add(listener);
-    this.readers.set(topic, readers);
-    return () => {
-      readers.lastRead.clear();
-      if (readers.listeners.delete(listener) && readers.listeners.size === 0) this.readers.delete(topic);
-    };
+    return this.announcements.listen(topic, wake);
   }
 
   async survivingOffset({ offset }: Position): Promise<number> {
@@ -167,7 +173,7 @@ export class EmbeddedLog implements Log {
       }
       return batches.map((batch) => this.storage.append(batch).next);
     });
-    this.announce(batches.map(({ topic }) => topic));
+    this.announcements.announce(batches.map(({ topic }) => topic));
     return ends;
   }
 
@@ -205,7 +211,7 @@ export class EmbeddedLog implements Log {
     this.closing.abort();
     await this.cleaning;
     this.writeShared();
-    this.channel.close();
+    this.announcements.close();
     await this.storage.close();
   }
 
@@ -214,25 +220,16 @@ export class EmbeddedLog implements Log {
     if (writes.length === 0) return;
     try {
       const results = this.storage.write(() => writes.map(({ change }) => change()));
-      this.announce(writes.flatMap(({ topics }) => topics));
+      this.announcements.announce(writes.flatMap(({ topics }) => topics));
       for (const [index, { done }] of writes.entries()) done(results[index]);
     } catch (error) {
       for (const { fail } of writes) fail(error);
     }
   }
 
-  private announce(topics: readonly string[]): void {
-    const changed = [...new Set(topics)];
-    if (changed.length > 0) this.channel.postMessage(changed);
-    this.wakeReaders(changed);
-  }
-
-  private wakeReaders(topics: readonly string[]): void {
-    for (const topic of topics) for (const wake of this.readers.get(topic)?.listeners ?? []) wake();
-  }
-
   /** Every thread has this timer; the first to find the work due takes it. A pass that fails is made again later. */
   private cleanIfDue(): void {
+    this.announcements.closeUnheard();
     const nowMs = Date.now();
     const { meta } = this.storage.refresh().tables;
     if (this.cleaning || Math.abs(nowMs - Number(meta.get("cleanedAt") ?? 0)) < CLEAN_EVERY_MS - 1000) return;

@@ -11,7 +11,7 @@ import type { Storage } from "./storage.ts";
 
 /** Readers that keep up with a partition all want the same batches, and share one read of them. */
 export type TopicReaders = Readonly<{
-  listeners: Set<() => void>;
+  open: Set<EmbeddedReader>;
   /** By topic id and partition. */
   lastRead: Map<string, Readonly<{ from: number; batches: readonly Buffer[] }>>;
 }>;
@@ -21,6 +21,8 @@ const NONE: readonly Buffer[] = [];
 /** Holds one run, or one tail, at a time. */
 export class EmbeddedReader implements PartitionReader {
   readonly lineage: Lineage;
+  /** False from reaching the partition's end until the next announcement, so that asking again costs nothing. */
+  mayHaveMore = true;
   private batches = NONE;
   private taken = 0;
 
@@ -37,6 +39,7 @@ export class EmbeddedReader implements PartitionReader {
 
   take(): RecordBatch | undefined {
     if (this.taken === this.batches.length) {
+      if (!this.mayHaveMore) return undefined;
       this.batches = this.storage.read(this.readOn);
       this.taken = 0;
       if (this.batches.length === 0) return undefined;
@@ -52,8 +55,11 @@ export class EmbeddedReader implements PartitionReader {
     if (String(id[0]) !== this.lineage.topicId) throw new TopicReplacedError(partition.topic);
     const extent = storage.partitions.extent(id);
     if (position < extent.start || position > extent.end) throw new OffsetOutOfRangeError(partition, position);
-    if (position === extent.end) return NONE;
-    const { listeners, lastRead } = this.readers;
+    if (position === extent.end) {
+      this.mayHaveMore = false;
+      return NONE;
+    }
+    const { open, lastRead } = this.readers;
     const last = lastRead.get(String(id));
     const batches = last?.from === position ? last.batches : storage.partitions.batchesAt(id, position, extent);
     if (batches.length === 0) {
@@ -63,7 +69,7 @@ export class EmbeddedReader implements PartitionReader {
     // A run's batches share one leased buffer. Each batch that is handed out holds it once, and so does `lastRead`.
     for (const batch of batches) retain(batch);
     if (batches === last?.batches) return batches;
-    if (listeners.size === 1) release(batches[0]);
+    if (open.size === 1) release(batches[0]);
     else {
       if (last) release(last.batches[0]);
       lastRead.set(String(id), { from: position, batches });

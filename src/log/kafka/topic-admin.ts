@@ -29,12 +29,11 @@ type TopicRequest = Readonly<{ replicas?: number; configs?: readonly Setting[]; 
  */
 const ANY_FUTURE_TIME: Setting = { name: "message.timestamp.after.max.ms", value: String(2n ** 63n - 1n) };
 
-/** Isolation level and timestamp for the start, stable and end offsets. In this order they cannot cross. */
-const OFFSET_QUERIES = [
-  [0, -2n],
-  [READ_COMMITTED, -1n],
-  [0, -1n],
-] as const;
+type OffsetQuery = readonly [isolation: number, timestamp: bigint];
+
+const START: OffsetQuery = [0, -2n];
+const STABLE: OffsetQuery = [READ_COMMITTED, -1n];
+const END: OffsetQuery = [0, -1n];
 
 function infoOf(topic: TopicMetadata): TopicInfo {
   const { name, partitions } = topic;
@@ -118,23 +117,23 @@ export class TopicAdmin {
     await this.untilBrokersAgree(name, false);
   }
 
-  /** One round trip: the leaders as last seen are asked while we check that the topic is still the same. */
-  offsets(topic: string): Promise<PartitionOffsets[]> {
-    return this.onTopic(topic, async () => {
-      const known = await this.cluster.topic(topic);
-      const [current, offsets] = await Promise.all([this.cluster.currentTopic(topic), this.listOffsets(topic, known)]);
-      if (current.topicId === known.topicId && current.partitions.length === offsets.length) return offsets;
-      throw new KafkaError("INCONSISTENT_TOPIC_ID", `Topic ${topic} keeps changing`);
-    });
+  async offsets(topic: string): Promise<PartitionOffsets[]> {
+    // In this order they cannot cross.
+    const found = await this.currentOffsets(topic, [START, STABLE, END]);
+    return found.map(([start, stable, end]) => ({ start, stable: Math.max(start, stable), end }));
+  }
+
+  async ends(topic: string): Promise<number[]> {
+    return (await this.currentOffsets(topic, [END])).map(([end]) => end);
   }
 
   /** The end is asked for first, so that a record which arrives in between is not passed over. */
   async offsetsSince(topic: string, timeMs: number): Promise<number[]> {
-    const ends = await this.offsets(topic);
+    const ends = await this.ends(topic);
     const since = await this.onTopic(topic, async () =>
       this.askOffsets(topic, await this.cluster.topic(topic), [[0, BigInt(timeMs)]]),
     );
-    return ends.map(({ end }, partition) => (since[partition][0] < 0 ? end : since[partition][0]));
+    return ends.map((end, partition) => (since[partition][0] < 0 ? end : since[partition][0]));
   }
 
   async purge({ topic, partition }: TopicPartition, offset: number): Promise<void> {
@@ -158,16 +157,24 @@ export class TopicAdmin {
     );
   }
 
-  private async listOffsets(name: string, topic: TopicMetadata): Promise<PartitionOffsets[]> {
-    const found = await this.askOffsets(name, topic, OFFSET_QUERIES);
-    return found.map(([start, stable, end]) => ({ start, stable: Math.max(start, stable), end }));
+  /** One round trip: the leaders as last seen are asked while we check that the topic is still the same. */
+  private currentOffsets(topic: string, queries: readonly OffsetQuery[]): Promise<number[][]> {
+    return this.onTopic(topic, async () => {
+      const known = await this.cluster.topic(topic);
+      const [current, found] = await Promise.all([
+        this.cluster.currentTopic(topic),
+        this.askOffsets(topic, known, queries),
+      ]);
+      if (current.topicId === known.topicId && current.partitions.length === found.length) return found;
+      throw new KafkaError("INCONSISTENT_TOPIC_ID", `Topic ${topic} keeps changing`);
+    });
   }
 
   /** By partition, the answer to each query. */
   private async askOffsets(
     name: string,
     { partitions }: TopicMetadata,
-    queries: readonly (readonly [isolation: number, timestamp: bigint])[],
+    queries: readonly OffsetQuery[],
   ): Promise<number[][]> {
     const found = partitions.map((): number[] => []);
     const requests = [...groupBy(partitions, ({ leaderId }) => leaderId)].flatMap(([leaderId, led]) =>

@@ -3,7 +3,7 @@ import type { Outputs } from "../../dataflow/outputs.ts";
 import { LogError, type Position, TopicReplacedError } from "../../log/log.ts";
 import { exchangeTopic } from "../../plan/stored-plan.ts";
 import { trustedScans } from "../../planner/physical/strays.ts";
-import { endsOf, NO_PROGRESS, progressOf, progressText } from "../../time/progress.ts";
+import { NO_PROGRESS, progressOf, progressText } from "../../time/progress.ts";
 import { Drops } from "../drops.ts";
 import { PartitionFeed } from "../feed.ts";
 import type { QuerySpec } from "../query-spec.ts";
@@ -67,7 +67,7 @@ export class AssignedTask {
   /** An alarm changes state with no record read. */
   get hasUncommitted(): boolean {
     if (this.task === undefined) return false;
-    if (this.task.preamble) return true;
+    if (this.task.preamble || this.task.feeds.some(({ processed }) => processed > 0)) return true;
     return this.changelog.state.isDirty || positionsText(this.positions()) !== this.committed;
   }
 
@@ -146,17 +146,14 @@ export class AssignedTask {
           "Set them with Kafka's tools, or drop the query's stream or table and create it again.",
       );
     }
-    const ends = await endsOf(
-      log,
-      inputs.map(({ topic }) => topic),
-    );
+    const offsets = await Promise.all(inputs.map(async ({ topic }) => (await log.offsets(topic))[partition]));
     const starts = await Promise.all(
-      inputs.map(({ topic }) => {
+      inputs.map(({ topic }, index) => {
         const input = {
           topic,
           partition,
           topicId: topology.topicIds.get(topic) ?? "",
-          first: ends.get(topic)?.[partition].start ?? 0,
+          first: offsets[index].start,
         };
         return startOf(
           input,
@@ -187,7 +184,7 @@ export class AssignedTask {
         const reader = log.read({ topic, partition }, starts[index].offset, wake, starts[index].lineage);
         const readings = task.pipeline.inputs.filter((input) => input.topic === topic);
         const feed = new PartitionFeed(readings, partition, reader);
-        feed.knownEnd = ends.get(topic)?.[partition].end ?? 0;
+        feed.knownEnd = offsets[index].end;
         if (stage.isStateful) feed.alignedEnd = 0;
         return feed;
       }),

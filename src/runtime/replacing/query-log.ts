@@ -73,17 +73,19 @@ function boundedReader(reader: PartitionReader, end: number): PartitionReader {
 
 export function queryLog(log: Log, { planRevision = 0, endOffsets = {} }: QueryVersion): Log {
   const ends = new Map(Object.entries(endOffsets));
+  const offsets: Log["offsets"] = async (topic) => {
+    const bounds = ends.get(topic);
+    return (await log.offsets(topic)).map((found, partition) => {
+      if (!bounds) return found;
+      const bound = Math.max(found.start, bounds[partition] ?? 0);
+      return { ...found, stable: Math.min(found.stable, bound), end: Math.min(found.end, bound) };
+    });
+  };
   return overriding(log, {
     joinGroup: (options) => revisionedMember(log.joinGroup({ ...options, planRevision }), planRevision),
     committedPositions: async (groupId) => (await log.committedPositions(groupId)).map(withoutRevision),
-    async offsets(topic) {
-      const bounds = ends.get(topic);
-      return (await log.offsets(topic)).map((offsets, partition) => {
-        if (!bounds) return offsets;
-        const bound = Math.max(offsets.start, bounds[partition] ?? 0);
-        return { ...offsets, stable: Math.min(offsets.stable, bound), end: Math.min(offsets.end, bound) };
-      });
-    },
+    offsets,
+    ends: async (topic) => (ends.has(topic) ? (await offsets(topic)).map(({ end }) => end) : log.ends(topic)),
     read(place, from, ...rest) {
       const [reader, bounds] = [log.read(place, from, ...rest), ends.get(place.topic)];
       return bounds ? boundedReader(reader, Math.max(from, bounds[place.partition] ?? 0)) : reader;
