@@ -1,7 +1,5 @@
 import type { Command } from "commander";
-import { namedValues, withConnectionFlags } from "./options.ts";
-
-const SERVER_FLAG = ["--server <URL>", "default: $FRESHET_SERVER or http://127.0.0.1:8088"] as const;
+import { namedValues, SERVER_FLAG, withConnectionFlags } from "./options.ts";
 
 export function registerDeploy(program: Command): void {
   const apply = program

@@ -13,6 +13,8 @@ export function namedValues(text: string, earlier: [string, string][] = []): [st
   return [...earlier, [text.slice(0, at), text.slice(at + 1)]];
 }
 
+export const SERVER_FLAG = ["--server <URL>", "default: $FRESHET_SERVER or http://127.0.0.1:8088"] as const;
+
 export function withConnectionFlags(command: Command): Command {
   return command
     .addOption(new Option("-u, --user <NAME>", "for Basic authentication").env("FRESHET_USER"))

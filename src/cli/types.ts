@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { SourceInfo } from "../client/entities.ts";
 import type { Reply } from "../library/interface.ts";
 import type { ConnectionFlags } from "./connect.ts";
-import { withConnectionFlags } from "./options.ts";
+import { SERVER_FLAG, withConnectionFlags } from "./options.ts";
 
 type Flags = ConnectionFlags & Readonly<{ server?: string; script?: string; extensionDir?: string }>;
 
@@ -39,7 +39,7 @@ export function registerTypes(program: Command): void {
   const command = program
     .command("types")
     .description("Print TypeScript types for the rows of every stream and table")
-    .option("--server <URL>", "default: $FRESHET_SERVER or http://127.0.0.1:8088")
+    .option(...SERVER_FLAG)
     .option("--script <FILE.sql>", "describe what this script creates, with no server")
     .option("--extension-dir <DIR>", "the functions, formats and pipelines that the script uses");
   withConnectionFlags(command).action(async (flags: Flags) => {

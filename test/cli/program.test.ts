@@ -60,6 +60,15 @@ describe("freshet sql", () => {
     expect([stdout, stderr, status]).toEqual(["N,S\n1,x=y\n", expect.stringMatching(/^Stream created/), 0]);
   });
 
+  it("takes its server from --server before the environment, but not twice", async () => {
+    const args = ["sql", "--server", server.url, "-e", "SHOW TABLES;"];
+    expect(await runCli(args, { env: { FRESHET_SERVER: "not a URL" } })).toMatchObject({ stderr: "", status: 0 });
+    expect(await freshet([...args, server.url])).toMatchObject({
+      stderr: "Give either a URL or --server\n",
+      status: 1,
+    });
+  });
+
   it("fails with the place in standard input", async () => {
     const { stderr, status } = await freshet(["sql"], "SHOW TABLES;\nSELEC 1;");
     expect([stderr, status]).toEqual([
