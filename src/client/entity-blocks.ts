@@ -193,7 +193,10 @@ function describedFunction({ name, type, description, functions }: Item): Block[
 
 function connector({ connectorClass, status, sources, topics, freshet }: Item): Block[] {
   const { name: Name, type: Type, connector, tasks } = item(status);
-  const { state: State, worker_id: Worker, trace: Trace } = item(connector);
+  const { state, worker_id: Worker, trace: Trace } = item(connector);
+  // Kafka Connect calls a connector RUNNING whatever has become of the tasks that do its work.
+  const failed = items(tasks).filter((task) => task.state === "FAILED").length;
+  const State = state === "RUNNING" && failed > 0 ? `WARNING (${failed}/${items(tasks).length} tasks FAILED)` : state;
   return [
     facts({ Name, Class: connectorClass, Type, State, Worker, Trace, Topics: topics, ...item(item(freshet).facts) }),
     ...section("Tasks", tasks, { Task: "id", State: "state", Error: "trace" }),
