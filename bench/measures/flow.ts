@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { lease } from "../../src/bytes/buffer-pool.ts";
 import { BATCH } from "../../src/log/record-batch.ts";
 import { views } from "../inputs/page-views.ts";
 import { InputProducer } from "../inputs/producer.ts";
@@ -28,7 +29,8 @@ export async function whileFlowing<T>({ log, options }: Testbed, flow: Flow, obs
       const due = [];
       for (; dueMs <= Date.now() && due.length < DISTINCT_TICKS; dueMs += TICK_MS) {
         for (const batch of ticks[tick++ % DISTINCT_TICKS]) {
-          const bytes = Buffer.from(batch.bytes);
+          const bytes = lease(batch.bytes.length);
+          batch.bytes.copy(bytes);
           for (const at of [BATCH.baseTimestamp, BATCH.maxTimestamp]) bytes.writeBigInt64BE(BigInt(dueMs), at);
           due.push({ ...batch, bytes });
         }
