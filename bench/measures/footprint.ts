@@ -81,6 +81,8 @@ export const manyQueries: Measure = async function* (testbed) {
 };
 
 const ROWS_PER_SECOND = 20;
+/** Code that runs ten times a second takes V8 this long to compile. */
+const STEADY_AFTER_MS = 120_000;
 
 /** A filter, a join, a windowed aggregate and a total, each reading the one before, while rows trickle in. */
 export const idleChain: Measure = async function* (testbed) {
@@ -105,9 +107,11 @@ export const idleChain: Measure = async function* (testbed) {
       try {
         await sleep(1000 * testbed.options.seconds);
         const figures = await idleFigures(server, testbed.options.seconds);
+        await sleep(STEADY_AFTER_MS);
+        const steadyCorePercent = (await idleFigures(server, 4 * testbed.options.seconds)).idleCorePercent;
         if ((await countRows(server, "SELECT * FROM busy;")) < 2) throw new Error("No rows came through the chain");
         await server.stop();
-        return { log, rowsPerSecond: ROWS_PER_SECOND, ...figures };
+        return { log, rowsPerSecond: ROWS_PER_SECOND, ...figures, steadyCorePercent };
       } finally {
         clearInterval(trickle);
         session.destroy();
