@@ -15,6 +15,7 @@ import { restJson } from "../formats/json/rest-json.ts";
 import { type AddressedRecord, batchesOf } from "../log/records.ts";
 import { printedLines } from "../server/endpoints/print.ts";
 import { errorBody } from "../server/error-replies.ts";
+import { endOfTurn } from "../time/end-of-turn.ts";
 import { type Json, parseJson } from "../types/json.ts";
 import type { Field } from "../types/sql-type.ts";
 import type { Row } from "../types/value.ts";
@@ -96,6 +97,8 @@ export class InProcessClient implements LibraryClient {
   }
 
   async query(sql: string, options: RequestOptions = {}): Promise<QueryStream> {
+    // A lookup waits for nothing else, so a program that polls would keep its own queries from running.
+    await endOfTurn();
     const query = await this.engine.query(sql, this.session(options), options.signal).catch(rethrow);
     return { id: query.id, columns: query.plan.columns, batches: batchesIn(query, options), close: query.close };
   }

@@ -1,10 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { type IncomingMessage, STATUS_CODES } from "node:http";
 import type { Socket } from "node:net";
-import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Engine } from "../engine/engine.ts";
 import { ERROR_CODE, RequestError } from "../engine/errors.ts";
 import { checkAllowed } from "../engine/roles.ts";
+import { endOfTurn } from "../time/end-of-turn.ts";
 import type { Gate } from "./access/gate.ts";
 import { ANYONE, type User } from "./access/login.ts";
 import { accessOfRequest } from "./access/request-access.ts";
@@ -26,7 +27,6 @@ export class Api implements ServerState {
   private readonly stopper = new AbortController();
   readonly stopping: AbortSignal = this.stopper.signal;
   private readonly underWay = new Set<Promise<void>>();
-  private turnEnd: Promise<void> | undefined;
 
   constructor(
     readonly engine: Engine,
@@ -65,15 +65,6 @@ export class Api implements ServerState {
     const serveConnection = await PROTOCOLS[protocol]();
     if (socket.destroyed || stopping.aborted) return;
     await serveConnection(socket, { engine, stopping, login: this.gate.login });
-  }
-
-  /**
-   * The requests that arrive in one turn of the event loop start together after it, and so take each step side by side.
-   * A step's code is then still in the processor's cache for the next request, which halves the cost of a lookup by key.
-   */
-  private othersArrived(): Promise<void> {
-    this.turnEnd ??= nextTurn().then(() => (this.turnEnd = undefined));
-    return this.turnEnd;
   }
 
   private checkServing(isInteractive = false): void {
@@ -116,7 +107,7 @@ export class Api implements ServerState {
   private async answer(exchange: Exchange): Promise<void> {
     const { engine } = this;
     let pattern = "other";
-    await this.othersArrived();
+    await endOfTurn();
     try {
       const { head } = exchange;
       const cors = this.gate.origins.check(head);

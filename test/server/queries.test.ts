@@ -1,4 +1,6 @@
 import { once } from "node:events";
+import { connect } from "node:net";
+import { text as textOf } from "node:stream/consumers";
 import { describe, expect, test, vi } from "vitest";
 import { WebSocket } from "ws";
 import { batchesOf } from "../../src/log/records.ts";
@@ -44,6 +46,15 @@ describe("framing", () => {
     const head = '[{"header":{"queryId":"Q","schema":"`ID` STRING KEY, `QTY` BIGINT"}}';
     expect(await pull("kiwi")).toBe(`${head},\n{"row":{"columns":["kiwi",3]}}]`);
     expect(await pull("none")).toBe(`${head}]`);
+  });
+
+  test("a lookup is answered though its client has closed its sending side, as netcat does", async () => {
+    const { send, url } = await testServer(`${STOCK} INSERT INTO stock VALUES ('kiwi', 3);`);
+    const body = JSON.stringify({ sql: "SELECT * FROM stock WHERE id='kiwi';" });
+    await (await send("/query-stream", body)).text();
+    const socket = connect(Number(new URL(url).port), "127.0.0.1");
+    socket.end(`POST /query-stream HTTP/1.1\r\nHost: localhost\r\nContent-Length: ${body.length}\r\n\r\n${body}`);
+    expect(await textOf(socket)).toContain('["kiwi",3]');
   });
 
   test("only V1 rows carry tombstones", async () => {

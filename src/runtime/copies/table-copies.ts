@@ -53,9 +53,9 @@ export class TableCopies {
     return isReady ? copy.disk : undefined;
   }
 
-  /** The check costs more than a lookup, so the queries that arrive in one turn of the event loop share one after it. */
+  /** The check costs more than a lookup, so queries that start together share one, made after they have all asked. */
   private isCurrent(copy: Copy, spec: CopySpec): Promise<boolean> {
-    copy.nextCheck ??= new Promise((resolve) => setImmediate(resolve)).then(async () => {
+    copy.nextCheck ??= Promise.resolve().then(async () => {
       copy.nextCheck = undefined;
       return hasReached(copy, await this.resources.log.offsets(spec.layout.topic));
     });

@@ -4,6 +4,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { OpenQuery } from "../../../engine/transient-queries.ts";
 import type { TransientPlan } from "../../../planner/logical/transient.ts";
 import type { ResultRow } from "../../../runtime/transient/results.ts";
+import { endOfTurn } from "../../../time/end-of-turn.ts";
 import type { QueryNotice } from "../../../types/diagnosis.ts";
 import type { Row } from "../../../types/value.ts";
 import { printedLines } from "../../endpoints/print.ts";
@@ -59,6 +60,7 @@ async function prepareEngineQuery(draft: Draft): Promise<Statement> {
     ? []
     : [...new Set(tokens.flatMap((token) => sourceNamed(engine.metastore, token)?.name ?? []))];
   const afterWrites = async (open: () => Promise<OpenQuery>): Promise<RowsResult> => {
+    await endOfTurn();
     const query = await open();
     writes.markSeen(sources);
     return resultOf(query, client);
@@ -79,10 +81,11 @@ async function prepareEngineQuery(draft: Draft): Promise<Statement> {
   return {
     parameters: types.map((type, index) => parameterType(declared[index], type)),
     columns: columnsOfPlan(query),
-    run: (values) =>
-      writes.areSeen(sources)
-        ? query.run(values, client.signal).then((open) => resultOf(open, client))
-        : afterWrites(() => openWaiting(values)),
+    async run(values) {
+      if (!writes.areSeen(sources)) return afterWrites(() => openWaiting(values));
+      await endOfTurn();
+      return resultOf(await query.run(values, client.signal), client);
+    },
   };
 }
 
