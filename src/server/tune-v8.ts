@@ -10,6 +10,9 @@ const FLAGS = [
   "--max-inlined-bytecode-size-absolute=24000",
   // Worker threads are there to fill the cores. Helpers that share a young collection would take those from them.
   "--no-parallel-scavenge",
+  // Between requests or commits no object of their classes is alive. V8 would forget those shapes after two full
+  // collections, which under load are seconds apart, and compile all the code that uses them again.
+  "--retain-maps-for-n-gc=100",
 ];
 
 /**
