@@ -40,7 +40,7 @@ async function underLoad(trial: Trial, server: EngineProcess, url: string, scrip
   return {
     requestsPerCpuSecond: Math.round(Number(found(/(\d+) requests in/)) / (server.cpuSeconds() - before)),
     requestsPerSecond: Math.round(Number(found(/Requests\/sec:\s*(\S+)/))),
-    p99: found(/99%\s*(\S+)/),
+    p99: found(/^ +99% +(\S+)/m),
   };
 }
 
