@@ -29,8 +29,9 @@ const CHECK_EVERY_MS = 500;
 
 /** Resident memory. Only Linux tells it apart from mapped files, such as state's, which the kernel can take back. */
 function ownBytes(): number {
-  if (process.platform !== "linux") return process.memoryUsage.rss();
-  return 1024 * Number(/RssAnon:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))?.[1]);
+  const status = process.platform === "linux" ? readFileSync("/proc/self/status", "utf8") : "";
+  const mappedKb = Array.from(status.matchAll(/Rss(?:File|Shmem):\s*(\d+)/g), ([, kb]) => Number(kb));
+  return process.memoryUsage.rss() - 1024 * mappedKb.reduce((sum, kb) => sum + kb, 0);
 }
 
 /** Flags hold for the whole process, so only `freshet server` sets them, and never the library. */

@@ -17,7 +17,7 @@ import { WindowExpiry } from "./window-expiry.ts";
 type Kept = [row: Row, time: number, matches: number];
 const [ROW, MATCHES] = [0, 2] as const;
 
-/** How far a change had got when it paused: the last row of the other side that it met, or the next run of its events, and its matches. */
+/** How far a change had got when it paused: the other side's last row that it met, or next run, and its matches until then. */
 type Progress = [reached: Row | number | null, matches: number];
 
 const NO_IDENTITY: Row = [];
