@@ -7,9 +7,10 @@
 import type { CodeReference } from "../extensions/steps.ts";
 import type { Layout } from "../plan/catalog.ts";
 import { subscriptionColumns, versionedColumns } from "../plan/foreign-key.ts";
-import { nodesOf, type PlanNode, rewrite } from "../plan/nodes.ts";
-import { PLAN_VERSION, type Plan } from "../plan/stored-plan.ts";
-import { isNumbered } from "../plan/traits.ts";
+import { needsAll } from "../plan/needs.ts";
+import { type NodeOfKind, nodesOf, type PlanNode, rewrite } from "../plan/nodes.ts";
+import { type NodeLayout, PLAN_VERSION, type Plan } from "../plan/stored-plan.ts";
+import { inputNeeds, isNumbered } from "../plan/traits.ts";
 import type { FunctionContext } from "../planner/expressions/call-site.ts";
 import { layOut, STORES_PER_SLOT } from "../planner/physical/layouts.ts";
 import { withSink } from "../planner/physical/physical-plan.ts";
@@ -36,6 +37,15 @@ function withTrueColumns(node: PlanNode): PlanNode {
   return node.kind === "exchange" ? { ...node, columns: node.input.columns } : node;
 }
 
+/** An aggregate stored each distinct value by itself, and shuffled an argument as often as its calls named it. */
+function keepAggregate({ id, input }: NodeOfKind<"aggregate">, layouts: Record<number, NodeLayout>): void {
+  const { accumulators, reads } = layouts[id];
+  const needs = { ...reads[0], row: needsAll(input).row };
+  const kept = accumulators?.map((layout) => (layout === "distinctFold" ? "distinct" : layout));
+  layouts[id] = { ...layouts[id], accumulators: kept, reads: [needs] };
+  if (input.kind === "exchange") layouts[input.id] = { ...layouts[input.id], reads: inputNeeds(input, needs) };
+}
+
 function upgradePlan(stored: PlanV1, context: FunctionContext): Plan {
   const root = rewrite(stored.root, withTrueColumns);
   const laidOut = withSink(layOut(root, { ...context, ordersExchanges: false }), stored.sink);
@@ -49,6 +59,7 @@ function upgradePlan(stored: PlanV1, context: FunctionContext): Plan {
       stores: { ...layouts[id].stores, ...Object.fromEntries(stores) },
     };
   }
+  for (const node of nodesOf(root)) if (node.kind === "aggregate") keepAggregate(node, layouts);
   return { ...stored, ...laidOut, version: PLAN_VERSION, layouts, stages: cutIntoStages(laidOut) };
 }
 
