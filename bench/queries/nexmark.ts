@@ -2,7 +2,8 @@
 import { auctions, avroBids, bids, SIDE_INPUT_ROWS, sideInput } from "../inputs/nexmark.ts";
 import { epochMs, NO_TABLE_JOIN, type Query } from "./query.ts";
 
-const RECORDS = 12_000_000;
+/** As many as keep one run of the set under half an hour on two slow cores. */
+const RECORDS = 8_000_000;
 /** For a peer that would otherwise take the better part of a minute, or several. Less state only helps it. */
 const FEWER_RECORDS = 1_500_000;
 
@@ -156,7 +157,7 @@ const hopping: Query = {
     GROUP BY auction, window_start, window_end`,
   clink:
     "SELECT auction, window_start AS startMs, COUNT(*) AS total FROM bids GROUP BY HOP(bidTime, 10000, 2000), auction",
-  recordsOf: { "kafka-streams": FEWER_RECORDS },
+  recordsOf: { "kafka-streams": FEWER_RECORDS, clink: FEWER_RECORDS },
 };
 
 const onAvro = (query: Query): Query => ({
