@@ -1,13 +1,20 @@
 import { readFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 
-const FLAGS = [
-  // A record's way from its bytes to a group's state is a chain of small functions. V8's own budget ends partway along
-  // it, and each call that is left must then put its row and its time on the heap, and load what would be constants.
-  // It costs a busy query a second or two of compiling, once.
+/**
+ * A record's way from its bytes to a group's state is a chain of small functions. V8's own budget ends partway along
+ * it, and each call that is left must then put its row and its time on the heap, and load what would be constants.
+ * It costs a busy query a second or two of compiling, once.
+ */
+const INLINING_FLAGS = [
   "--max-inlined-bytecode-size=900",
   "--max-inlined-bytecode-size-cumulative=12000",
   "--max-inlined-bytecode-size-absolute=24000",
+];
+/** Compiling those larger functions leaves about 40 MB with the allocator, for which a smaller budget has no room. */
+const LEAST_BUDGET_FOR_INLINING_BYTES = 400 << 20;
+
+const FLAGS = [
   // Worker threads are there to fill the cores. Helpers that share a young collection would take those from them.
   "--no-parallel-scavenge",
   // Between requests or commits no object of their classes is alive. V8 would forget those shapes after two full
@@ -36,7 +43,8 @@ function ownBytes(): number {
 
 /** Flags hold for the whole process, so only `freshet server` sets them, and never the library. */
 export function tuneV8(budgetBytes: number): void {
-  for (const flag of [...FLAGS, ...TIERING_FLAGS]) setFlagsFromString(flag);
+  const inlining = budgetBytes >= LEAST_BUDGET_FOR_INLINING_BYTES ? INLINING_FLAGS : [];
+  for (const flag of [...inlining, ...FLAGS, ...TIERING_FLAGS]) setFlagsFromString(flag);
   let percent = 0;
   const boundGarbage = (): void => {
     const usedBytes = Math.max(1, ownBytes() - BASE_BYTES);
