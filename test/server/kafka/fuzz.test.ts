@@ -75,7 +75,13 @@ test("a damaged request is answered or ends its own connection, and never reache
   const random = seededRandom(21);
   const requestFor = anyRequest();
   const outcomes = { answered: 0, closed: 0 };
-  let fuzzer = await kafkaClient(url);
+  // The first request picks the protocol, and a damaged one could pass for PostgreSQL's and be answered in that.
+  const connect = async () => {
+    const connected = await kafkaClient(url);
+    await connected.ask(apiVersions, {});
+    return connected;
+  };
+  let fuzzer = await connect();
   for (let run = 0; run < 3000; run++) {
     const api = APIS[run % APIS.length];
     const version = api.versions[0] + random(Math.min(api.versions[1], 10) - api.versions[0] + 1);
@@ -86,7 +92,7 @@ test("a damaged request is answered or ends its own connection, and never reache
     const answer = await fuzzer.send(frame);
     clearTimeout(hangUp);
     outcomes[answer ? "answered" : "closed"]++;
-    if (!answer) fuzzer = await kafkaClient(url);
+    if (!answer) fuzzer = await connect();
   }
   expect(logger.error.mock.calls).toEqual([]);
   expect(Math.min(outcomes.answered, outcomes.closed)).toBeGreaterThan(500);
